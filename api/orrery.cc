@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "report/result_value.h"
 #include "report/summary.h"
 #include "report/sweep_table.h"

@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "report/astra_lines.h"
 #include "report/result_value.h"

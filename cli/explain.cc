@@ -1,6 +1,6 @@
 #include "cli/explained_files.h"
 #include "cli/scenario_options.h"
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "report/explanation_text.h"
 #include "report/explanation_value.h"
 

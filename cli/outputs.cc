@@ -8,7 +8,7 @@
 #include <set>
 
 #include "cli/terminal.h"
-#include "core/files.h"
+#include "core/input/files.h"
 #include "core/text.h"
 
 namespace orrery::cli {

@@ -3,7 +3,7 @@
 #include "cli/explained_files.h"
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "report/result_value.h"
 #include "report/summary.h"
 

@@ -2,7 +2,7 @@
 
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "report/search_report.h"
 
 namespace orrery::cli {

@@ -3,11 +3,24 @@ function(orrery_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -ffp-contract=off -fno-semantic-interposition
                                            $<$<BOOL:${ORRERY_WERROR}>:-Werror>
                                            # GCC 12 reports overlaps that cannot happen in std::string (its bug 105329).
-                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+                                           # A source that is compiled with its folder counts as a header, where this would apply.
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   if(ORRERY_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${ORRERY_SANITIZE})
   endif()
+endfunction()
+
+# Most of a source's time goes on the standard library's templates, so those of one folder are compiled as one.
+function(orrery_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ORRERY_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # Makes the library orrery_NAME from the current folder's sources. USES lists the layers that it may include.
@@ -22,4 +35,5 @@ function(orrery_layer name)
                                                    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
   target_link_libraries(orrery_${name} PUBLIC ${LAYER_USES} PRIVATE fmt::fmt ${LAYER_LINKS})
   orrery_options(orrery_${name})
+  orrery_compile_by_folder(orrery_${name} ${sources})
 endfunction()

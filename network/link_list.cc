@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/error.h"
-#include "core/lines.h"
+#include "core/input/lines.h"
 #include "core/text.h"
 
 namespace orrery::network {

@@ -6,7 +6,7 @@
 #include <chrono>
 
 #include "cli/command.h"
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/version.h"
 #include "report/explanation_text.h"
 #include "report/explanation_value.h"

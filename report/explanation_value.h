@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/explanation.h"
 #include "core/result.h"
+#include "core/results/explanation.h"
 
 namespace orrery::report {
 

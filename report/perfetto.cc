@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 
 namespace orrery::report {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/timeline.h"
+#include "core/results/timeline.h"
 
 namespace orrery::report {
 

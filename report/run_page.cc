@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "report/html/markup.h"
 #include "report/html/timeline_data.h"

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/explanation.h"
 #include "core/result.h"
+#include "core/results/explanation.h"
 
 namespace orrery::report {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/search_result.h"
+#include "core/results/search_result.h"
 
 namespace orrery::report {
 

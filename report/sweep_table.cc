@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/csv.h"
+#include "core/input/csv.h"
 #include "core/text.h"
 #include "report/result_value.h"
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/explanation.h"
 #include "core/result.h"
+#include "core/results/explanation.h"
 
 namespace orrery::report {
 

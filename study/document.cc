@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/documents.h"
 #include "core/error.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "study/displace.h"
 #include "study/sweep/series.h"

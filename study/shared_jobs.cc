@@ -4,7 +4,7 @@
 #include <atomic>
 #include <utility>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 
 namespace orrery::study {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/documents.h"
 #include "core/error.h"
+#include "core/input/documents.h"
 #include "system/kernel_model.h"
 
 namespace orrery::system {

@@ -48,33 +48,33 @@ Index Matcher::match(GroupId group, std::span<const Rank> members, const GroupSh
   if (is_reordered && std::ranges::any_of(job_.program(members.front()).tasks, is_rooted))
     key_.insert(key_.end(), {no_index, group});
 
-  const auto [entry, is_new] = known_.try_emplace(key_, static_cast<Index>(conversations_.size()));
+  const auto [entry, is_new] = known_.try_emplace(key_, static_cast<Index>(communicators_.size()));
   if (!is_new) return entry->second;
-  Conversation conversation{.shape = shape, .is_subgroup = listed.kind == workload::GroupKind::subgroup};
+  Communicator communicator{.shape = shape, .is_subgroup = listed.kind == workload::GroupKind::subgroup};
   Cast cast{group, members};
   std::map<std::pair<Index, Index>, Index> roles;
   for (std::size_t i = 2; i < roles_end; i += 2) {
     const Index program = key_[i];
     const Index slot = key_[i + 1];
-    conversation.lacks_member = conversation.lacks_member || slot == no_index;
+    communicator.lacks_member = communicator.lacks_member || slot == no_index;
     const auto [role, is_first] =
         roles.try_emplace({program, slot}, slot == no_index ? no_index : static_cast<Index>(cast.roles.size()));
     if (is_first && slot != no_index)
       cast.roles.push_back({members[i / 2 - 1], &job_.programs[program], &calls_[program].tasks[slot]});
     cast.role_of_member.push_back(role->second);
   }
-  converse(cast, conversation);
-  conversations_.push_back(std::move(conversation));
+  converse(cast, communicator);
+  communicators_.push_back(std::move(communicator));
   return entry->second;
 }
 
-void Matcher::converse(const Cast& cast, Conversation& conversation) {
+void Matcher::converse(const Cast& cast, Communicator& communicator) {
   std::size_t count = 0;
   for (const Role& role : cast.roles) count = std::max(count, role.tasks->size());
   std::unordered_map<std::vector<Index>, Index, SequenceHash> plan_of_tasks;
   std::unordered_multimap<std::int64_t, Index> plans_by_size;
   std::vector<Index> tasks(cast.roles.size());
-  conversation.calls.reserve(count);
+  communicator.calls.reserve(count);
   for (std::size_t place = 0; place < count; ++place) {
     for (std::size_t i = 0; i < tasks.size(); ++i)
       tasks[i] = place < cast.roles[i].tasks->size() ? (*cast.roles[i].tasks)[place] : no_index;
@@ -82,14 +82,14 @@ void Matcher::converse(const Cast& cast, Conversation& conversation) {
     if (is_new) {
       Call call = combine(cast, tasks, place);
       auto [known, end] = plans_by_size.equal_range(call.bytes.count);
-      known = std::find_if(known, end, [&](const auto& plan) { return conversation.plans[plan.second].call == call; });
+      known = std::find_if(known, end, [&](const auto& plan) { return communicator.plans[plan.second].call == call; });
       if (known == end) {
-        known = plans_by_size.emplace(call.bytes.count, static_cast<Index>(conversation.plans.size()));
-        conversation.plans.push_back(planner_.plan(std::move(call), conversation));
+        known = plans_by_size.emplace(call.bytes.count, static_cast<Index>(communicator.plans.size()));
+        communicator.plans.push_back(planner_.plan(std::move(call), communicator));
       }
       entry->second = known->second;
     }
-    conversation.calls.push_back(entry->second);
+    communicator.calls.push_back(entry->second);
   }
 }
 

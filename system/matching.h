@@ -27,10 +27,10 @@ class Matcher {
   Matcher(const workload::Job& job, std::span<const ProgramCalls> calls, Planner& planner, Warnings& warnings)
       : job_(job), calls_(calls), planner_(planner), warnings_(warnings) {}
 
-  // The index of the group's conversation. `members` is the group in the order that its algorithms see.
+  // The index of the group's communicator. `members` is the group in the order that its algorithms see.
   Index match(GroupId group, std::span<const Rank> members, const GroupShape& shape);
 
-  std::vector<Conversation> take() { return std::move(conversations_); }
+  std::vector<Communicator> take() { return std::move(communicators_); }
 
  private:
   // A (program, slot) that some of the members have.
@@ -46,14 +46,14 @@ class Matcher {
     std::vector<Index> role_of_member{};
   };
 
-  void converse(const Cast& cast, Conversation& conversation);
+  void converse(const Cast& cast, Communicator& communicator);
   Call combine(const Cast& cast, const std::vector<Index>& tasks, std::size_t place);
 
   const workload::Job& job_;
   std::span<const ProgramCalls> calls_;
   Planner& planner_;
   Warnings& warnings_;
-  std::vector<Conversation> conversations_;
+  std::vector<Communicator> communicators_;
   std::unordered_map<std::vector<Index>, Index, SequenceHash> known_;
   std::vector<Index> key_;
 };

@@ -109,23 +109,23 @@ PlacedJob::PlacedJob(const workload::Job& the_job, const Settings& the_settings,
     groups[id].tier = tier_between(places.front(), places.back(), levels);
     if (job.groups[id].kind == GroupKind::channel) continue;
     const GroupShape shape = shape_of(places, levels);
-    groups[id].conversation = matcher.match(id, members, shape);
+    groups[id].communicator = matcher.match(id, members, shape);
     warn_of_shape(job, id, shape, levels, warnings);
   }
-  conversations = matcher.take();
+  communicators = matcher.take();
 
   std::size_t count = 0;
   for (const PlacedGroup& group : groups)
-    count += group.conversation == no_index ? 1 : conversations[group.conversation].traffic.size();
+    count += group.communicator == no_index ? 1 : communicators[group.communicator].traffic.size();
   footprints.reserve(count);
   for (GroupId id = 0; id < groups.size(); ++id) {
     PlacedGroup& group = groups[id];
     group.first_footprint = static_cast<Index>(footprints.size());
     locate(id);
-    if (group.conversation == no_index) {
+    if (group.communicator == no_index) {
       footprints.push_back(router->of(places[0], places[1]));
     } else if (fidelity == Fidelity::step) {
-      for (const network::Traffic& traffic : conversations[group.conversation].traffic)
+      for (const network::Traffic& traffic : communicators[group.communicator].traffic)
         footprints.push_back(router->of(traffic, places));
     }
     group.footprint_count = static_cast<Index>(footprints.size()) - group.first_footprint;

@@ -11,8 +11,8 @@
 namespace orrery::system {
 
 struct PlacedGroup {
-  Index conversation = no_index;  // none for a channel
-  // One for a channel. At step fidelity, one for each traffic of a conversation.
+  Index communicator = no_index;  // none for a channel
+  // One for a channel. At step fidelity, one for each traffic of a communicator.
   Index first_footprint = 0;
   Index footprint_count = 0;
   int tier = 0;  // the outermost that it spans
@@ -40,7 +40,7 @@ struct PlacedJob {
   std::vector<double> slowdowns;             // by rank
   std::vector<std::vector<Time>> durations;  // by program and task, for tasks that take a set time
   std::vector<ProgramCalls> calls;           // by program
-  std::vector<Conversation> conversations;
+  std::vector<Communicator> communicators;
   std::vector<PlacedGroup> groups;
   std::vector<network::Footprint> footprints;
   std::unique_ptr<network::Footprints> router;  // owns their loads, and routes single messages on demand

@@ -4,27 +4,27 @@
 
 namespace orrery::workload {
 
-Index JobBuilder::program(Program program) {
+ProgramId JobBuilder::program(Program program) {
   const std::uint64_t hash = program.hash();
   for (auto [known, end] = programs_.equal_range(hash); known != end; ++known) {
     if (job_.programs[known->second] == program) return known->second;
   }
-  job_.programs.push_back(std::move(program));
-  return programs_.emplace(hash, static_cast<Index>(job_.programs.size() - 1))->second;
+  const ProgramId id = job_.programs.add(std::move(program));
+  programs_.emplace(hash, id);
+  return id;
 }
 
-Index JobBuilder::name(const std::string& group_name) {
-  const auto [entry, is_new] = names_.try_emplace(group_name, static_cast<Index>(names_.size()));
+GroupNameId JobBuilder::name(const std::string& group_name) {
+  const auto [entry, is_new] = names_.try_emplace(group_name, GroupNameId::at(names_.size()));
   if (is_new) job_.group_names.push_back(group_name);
   return entry->second;
 }
 
-GroupId JobBuilder::group(Index name, Rank first, int size, Rank stride, GroupKind kind) {
-  job_.groups.push_back({.kind = kind, .name = name, .size = size, .first = first, .stride = stride});
-  return static_cast<GroupId>(job_.groups.size() - 1);
+GroupId JobBuilder::group(GroupNameId name, Rank first, int size, Rank stride, GroupKind kind) {
+  return job_.groups.add({.kind = kind, .name = name, .size = size, .first = first, .stride = stride});
 }
 
-GroupId JobBuilder::group(Index name, std::span<const Rank> members, GroupKind kind) {
+GroupId JobBuilder::group(GroupNameId name, std::span<const Rank> members, GroupKind kind) {
   const Rank stride = members.size() > 1 ? members[1] - members[0] : 1;
   const GroupId id = group(name, members.front(), static_cast<int>(members.size()), stride, kind);
   for (std::size_t i = 2; i < members.size(); ++i) {
@@ -36,8 +36,8 @@ GroupId JobBuilder::group(Index name, std::span<const Rank> members, GroupKind k
   return id;
 }
 
-void JobBuilder::rank(Index program, std::span<const GroupId> slots) {
-  const Index needed = job_.programs.at(program).slots;
+void JobBuilder::rank(ProgramId program, std::span<const GroupId> slots) {
+  const Index needed = job_.programs[program].slots;
   if (slots.size() < needed) throw std::logic_error("a rank leaves some of its program's slots unbound");
   job_.program_of_rank.push_back(program);
   job_.slot_groups.insert(job_.slot_groups.end(), slots.begin(), slots.begin() + needed);

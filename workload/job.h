@@ -19,7 +19,7 @@ enum class GroupKind : std::uint8_t {
 
 struct Group {
   GroupKind kind = GroupKind::subgroup;
-  Index name = 0;  // in Job::group_names
+  GroupNameId name{};
   int size = 0;
   Rank first = 0;
   Rank stride = 1;
@@ -35,20 +35,20 @@ struct RankAxis {
 // A rank gives a group that runs collectives at most one slot.
 struct Job {
   std::string title;
-  std::vector<Program> programs;
-  std::vector<Index> program_of_rank;
+  IdVector<ProgramId, Program> programs;
+  std::vector<ProgramId> program_of_rank;
   std::vector<std::size_t> first_slot{0};  // an entry for each rank, and one more
   std::vector<GroupId> slot_groups;
-  std::vector<Group> groups;
+  IdVector<GroupId, Group> groups;
   std::vector<Rank> listed_members;
-  std::vector<std::string> group_names;
+  IdVector<GroupNameId, std::string> group_names;
   std::vector<std::string> algorithms;  // files that tasks name as their own algorithm
 
   std::vector<RankAxis> layout;           // how ranks are numbered, the fastest-varying axis first; may be empty
   std::vector<std::string> local_groups;  // names of groups that belong inside one scale-up domain
 
   [[nodiscard]] int ranks() const { return static_cast<int>(program_of_rank.size()); }
-  [[nodiscard]] Index program_index(Rank rank) const { return program_of_rank[static_cast<Index>(rank)]; }
+  [[nodiscard]] ProgramId program_index(Rank rank) const { return program_of_rank[static_cast<Index>(rank)]; }
   [[nodiscard]] const Program& program(Rank rank) const { return programs[program_index(rank)]; }
   [[nodiscard]] std::span<const GroupId> slots(Rank rank) const {
     const auto index = static_cast<Index>(rank);
@@ -63,15 +63,15 @@ struct Job {
 
 class JobBuilder {
  public:
-  // Equal programs get one index.
-  Index program(Program program);
-  Index name(const std::string& group_name);
-  GroupId group(Index name, Rank first, int size, Rank stride = 1, GroupKind kind = GroupKind::subgroup);
-  GroupId group(Index name, std::span<const Rank> members, GroupKind kind = GroupKind::subgroup);
-  GroupId channel(Index name, Rank from, Rank to) { return group(name, from, 2, to - from, GroupKind::channel); }
-  // Adds the next rank, with a group for each of the program's slots. A slot that it never uses may be `no_index`.
-  void rank(Index program, std::span<const GroupId> slots);
-  void rank(Index program, std::initializer_list<GroupId> slots) {
+  // Equal programs get one id.
+  ProgramId program(Program program);
+  GroupNameId name(const std::string& group_name);
+  GroupId group(GroupNameId name, Rank first, int size, Rank stride = 1, GroupKind kind = GroupKind::subgroup);
+  GroupId group(GroupNameId name, std::span<const Rank> members, GroupKind kind = GroupKind::subgroup);
+  GroupId channel(GroupNameId name, Rank from, Rank to) { return group(name, from, 2, to - from, GroupKind::channel); }
+  // Adds the next rank, with a group for each of the program's slots. A slot that it never uses may name none.
+  void rank(ProgramId program, std::span<const GroupId> slots);
+  void rank(ProgramId program, std::initializer_list<GroupId> slots) {
     rank(program, std::span(slots.begin(), slots.end()));
   }
 
@@ -80,8 +80,8 @@ class JobBuilder {
 
  private:
   Job job_;
-  std::unordered_multimap<std::uint64_t, Index> programs_;
-  std::unordered_map<std::string, Index> names_;
+  std::unordered_multimap<std::uint64_t, ProgramId> programs_;
+  std::unordered_map<std::string, GroupNameId> names_;
 };
 
 // What a reader or generator may know of the run.

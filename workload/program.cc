@@ -9,9 +9,9 @@
 
 namespace orrery::workload {
 
-std::vector<Index> Program::parent_counts() const {
-  std::vector<Index> counts(ops.size());
-  for (const Index op : successor_list) ++counts[op];
+IdVector<OpId, Index> Program::parent_counts() const {
+  IdVector<OpId, Index> counts(ops.size());
+  for (const OpId op : successor_list) ++counts[op];
   return counts;
 }
 
@@ -24,30 +24,27 @@ std::uint64_t Program::hash() const {
   return sum;
 }
 
-Index ProgramBuilder::add_stream(std::string name, bool in_order) {
+StreamId ProgramBuilder::add_stream(std::string name, bool in_order) {
   program_.streams.push_back(std::move(name));
-  streams_.push_back({in_order});
-  return static_cast<Index>(streams_.size() - 1);
+  return streams_.add({in_order});
 }
 
-Index ProgramBuilder::define(Task task) {
-  if (task.slot != no_index) program_.slots = std::max(program_.slots, task.slot + 1);
-  program_.tasks.push_back(std::move(task));
-  return static_cast<Index>(program_.tasks.size() - 1);
+TaskId ProgramBuilder::define(Task task) {
+  if (task.slot.exists()) program_.slots = std::max(program_.slots, task.slot + 1);
+  return program_.tasks.add(std::move(task));
 }
 
-Index ProgramBuilder::add(Index task, std::initializer_list<Index> after, Index instance) {
+OpId ProgramBuilder::add(TaskId task, std::initializer_list<OpId> after, Index instance) {
   if (program_.ops.size() == max_program_ops) {
     throw InputError("one rank's work passes the limit of " + counted(max_program_ops, "operation") + ".");
   }
-  const auto op = static_cast<Index>(program_.ops.size());
-  program_.ops.push_back({task, instance});
-  Index previous = no_index;
-  if (const Index stream = program_.tasks[task].stream; stream != no_index && streams_[stream].in_order) {
+  const OpId op = program_.ops.add({task, instance});
+  OpId previous;
+  if (const StreamId stream = program_.tasks[task].stream; stream.exists() && streams_[stream].in_order) {
     previous = std::exchange(streams_[stream].last, op);
   }
   depend(op, previous);
-  for (const Index parent : after) {
+  for (const OpId parent : after) {
     if (parent != previous) depend(op, parent);
   }
   return op;

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/ids.h"
 #include "core/units.h"
 #include "workload/collective.h"
+#include "workload/ids.h"
 #include "workload/kernel.h"
 
 namespace orrery::workload {
@@ -39,7 +39,7 @@ enum class Uneven : std::uint8_t {
 struct Task {
   TaskKind kind = TaskKind::marker;
   std::string name{};
-  Index stream = no_index;  // a stream runs one operation at a time; with none, any number run at once
+  StreamId stream{};  // a stream runs one operation at a time; with none, any number run at once
 
   // Compute takes `recorded` plus its kernels' times. Any other task with a recorded time takes that time and leaves
   // the network alone; a collective with a slot still waits for its members, and takes the shortest of their times.
@@ -47,7 +47,7 @@ struct Task {
   std::vector<Kernel> kernels{};  // back to back
   bool yields = false;  // the recorded time is that of an idle device, so collectives slow it as they do kernels
 
-  Index slot = no_index;  // the group or channel
+  SlotId slot{};  // the group or channel
   Collective collective = Collective::all_reduce;
   Uneven uneven = Uneven::sent;
   Bytes bytes{};  // this rank's input
@@ -62,7 +62,7 @@ struct Task {
 };
 
 struct Op {
-  Index task;
+  TaskId task;
   Index instance;  // tells runs of one task apart: a micro-batch, say
 
   bool operator==(const Op&) const = default;
@@ -71,19 +71,19 @@ struct Op {
 // What a rank does: a DAG of operations. It names groups and peers by slot, so that many ranks can share it.
 // Of a stream's ready operations, the one that comes first in `ops` starts first.
 struct Program {
-  std::vector<std::string> streams;
-  std::vector<Task> tasks;
-  std::vector<Op> ops;
+  IdVector<StreamId, std::string> streams;
+  IdVector<TaskId, Task> tasks;
+  IdVector<OpId, Op> ops;
   std::vector<Index> first_successor{0};  // an entry for each operation, and one more
-  std::vector<Index> successor_list;
+  std::vector<OpId> successor_list;
   Index slots = 0;
   Bytes resident;  // device memory held throughout
 
-  [[nodiscard]] const Task& task_of(Index op) const { return tasks[ops[op].task]; }
-  [[nodiscard]] std::span<const Index> successors(Index op) const {
+  [[nodiscard]] const Task& task_of(OpId op) const { return tasks[ops[op].task]; }
+  [[nodiscard]] std::span<const OpId> successors(OpId op) const {
     return {successor_list.data() + first_successor[op], successor_list.data() + first_successor[op + 1]};
   }
-  [[nodiscard]] std::vector<Index> parent_counts() const;
+  [[nodiscard]] IdVector<OpId, Index> parent_counts() const;
   [[nodiscard]] std::uint64_t hash() const;
   bool operator==(const Program&) const = default;
 };
@@ -93,18 +93,18 @@ inline constexpr std::size_t max_program_ops = 50'000'000;
 class ProgramBuilder {
  public:
   // A stream whose operations run in the order that they are added.
-  Index stream(std::string name) { return add_stream(std::move(name), true); }
+  StreamId stream(std::string name) { return add_stream(std::move(name), true); }
   // A stream that takes its first ready operation.
-  Index lane(std::string name) { return add_stream(std::move(name), false); }
+  StreamId lane(std::string name) { return add_stream(std::move(name), false); }
 
   void reserve_tasks(std::size_t count) { program_.tasks.reserve(count); }
-  Index define(Task task);
-  // Adds an operation and returns its index. Entries of `after` that are `no_index` are passed over.
-  Index add(Index task, std::initializer_list<Index> after = {}, Index instance = no_index);
-  Index add(Task task, std::initializer_list<Index> after = {}) { return add(define(std::move(task)), after); }
+  TaskId define(Task task);
+  // Adds an operation and returns its id. Entries of `after` that name none are passed over.
+  OpId add(TaskId task, std::initializer_list<OpId> after = {}, Index instance = no_index);
+  OpId add(Task task, std::initializer_list<OpId> after = {}) { return add(define(std::move(task)), after); }
   // `op` starts only once `parent` has finished. The caller keeps the graph free of cycles.
-  void depend(Index op, Index parent) {
-    if (parent != no_index) edges_.emplace_back(parent, op);
+  void depend(OpId op, OpId parent) {
+    if (parent.exists()) edges_.emplace_back(parent, op);
   }
   void hold(Bytes memory) { program_.resident += memory; }
 
@@ -113,14 +113,14 @@ class ProgramBuilder {
  private:
   struct StreamState {
     bool in_order;
-    Index last = no_index;
+    OpId last{};
   };
 
-  Index add_stream(std::string name, bool in_order);
+  StreamId add_stream(std::string name, bool in_order);
 
   Program program_;
-  std::vector<StreamState> streams_;
-  std::vector<std::pair<Index, Index>> edges_;
+  IdVector<StreamId, StreamState> streams_;
+  std::vector<std::pair<OpId, OpId>> edges_;
 };
 
 }  // namespace orrery::workload

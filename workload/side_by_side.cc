@@ -48,7 +48,7 @@ Job side_by_side(const std::vector<Tenant>& tenants) {
     for (const GroupId group : job.slot_groups)
       all.slot_groups.push_back(group == no_index ? no_index : first_group + group);
     for (Group group : job.groups) {
-      group.name += static_cast<Index>(all.group_names.size());
+      group.name = GroupNameId::at(group.name + all.group_names.size());
       group.first += first_rank;
       if (group.listed != no_index) group.listed += static_cast<Index>(all.listed_members.size());
       all.groups.push_back(group);

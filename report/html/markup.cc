@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/version.h"
 
 namespace orrery::report {

@@ -8,7 +8,7 @@
 #include <new>
 #include <utility>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "report/wording.h"
 
 namespace orrery::report {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/timeline.h"
+#include "core/results/timeline.h"
 #include "core/value.h"
 
 namespace orrery::report {

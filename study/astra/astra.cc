@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "core/documents.h"
 #include "core/ids.h"
-#include "core/lines.h"
+#include "core/input/documents.h"
+#include "core/input/lines.h"
 #include "core/text.h"
 #include "network/link_list.h"
 #include "study/astra/collectives.h"

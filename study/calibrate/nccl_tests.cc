@@ -10,7 +10,7 @@
 #include <span>
 
 #include "core/ids.h"
-#include "core/lines.h"
+#include "core/input/lines.h"
 #include "core/text.h"
 #include "workload/collective_names.h"
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "system/settings.h"
-#include "workload/dlrm/step.h"
+#include "workload/models/dlrm/step.h"
 
 namespace orrery::study::dlrm {
 

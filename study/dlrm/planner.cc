@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "study/dlrm/cuts.h"
 #include "study/dlrm/proposer.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/explanation.h"
 #include "core/progress.h"
 #include "core/result.h"
+#include "core/results/explanation.h"
 #include "study/registry.h"
 
 namespace orrery::study {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/explanation.h"
+#include "core/results/explanation.h"
 
 namespace orrery::study {
 

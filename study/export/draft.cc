@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/files.h"
+#include "core/input/files.h"
 #include "core/text.h"
 
 namespace orrery::study {

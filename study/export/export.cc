@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "core/parallel.h"
 #include "core/text.h"
 #include "study/export/draft.h"
 #include "study/run.h"
 #include "system/placed_job.h"
-#include "workload/chakra/writer.h"
+#include "workload/traces/chakra/writer.h"
 
 namespace orrery::study {
 namespace {
@@ -51,7 +51,7 @@ void write_job(const Scenario& scenario, const fs::path& folder, Exported& expor
   warn_of_losses(job, warnings);
   std::vector<TraceWriter> writers;
   Bytes estimate;
-  for (Index program = 0; program < job.programs.size(); ++program) {
+  for (const ProgramId program : job.programs.ids()) {
     const std::size_t size = writers.emplace_back(job.programs[program], placed.durations[program]).approximate_size();
     estimate += Bytes{static_cast<std::int64_t>(size)} * std::ranges::count(job.program_of_rank, program);
     if (estimate <= max_export_size) continue;

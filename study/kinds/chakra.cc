@@ -1,4 +1,4 @@
-#include "workload/chakra/chakra.h"
+#include "workload/traces/chakra/chakra.h"
 
 #include "study/workloads.h"
 

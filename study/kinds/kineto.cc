@@ -1,4 +1,4 @@
-#include "workload/kineto/kineto.h"
+#include "workload/traces/kineto/kineto.h"
 
 #include "study/workloads.h"
 

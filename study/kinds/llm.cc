@@ -1,9 +1,9 @@
-#include "workload/llm/llm.h"
+#include "workload/models/llm/llm.h"
 
 #include "study/llm/bounds.h"
 #include "study/llm/choices.h"
 #include "study/llm/figures.h"
-#include "workload/llm/huggingface.h"
+#include "workload/models/llm/huggingface.h"
 
 namespace orrery::study {
 namespace {

@@ -1,4 +1,4 @@
-#include "workload/text/text.h"
+#include "workload/traces/text/text.h"
 
 #include "study/workloads.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "study/workloads.h"
-#include "workload/llm/plan.h"
+#include "workload/models/llm/plan.h"
 
 namespace orrery::study::llm {
 

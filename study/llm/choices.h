@@ -1,7 +1,7 @@
 #pragma once
 
 #include "study/workloads.h"
-#include "workload/llm/layout.h"
+#include "workload/models/llm/layout.h"
 
 namespace orrery::study::llm {
 

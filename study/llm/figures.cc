@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "workload/llm/llm.h"
+#include "workload/models/llm/llm.h"
 
 namespace orrery::study::llm {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/progress.h"
-#include "core/search_result.h"
+#include "core/results/search_result.h"
 #include "study/scenario.h"
 #include "study/search/probe.h"
 #include "study/search/settings.h"

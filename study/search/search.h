@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/progress.h"
-#include "core/search_result.h"
+#include "core/results/search_result.h"
 #include "study/registry.h"
 
 namespace orrery::study {

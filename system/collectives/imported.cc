@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "workload/chakra/chakra.h"
+#include "workload/traces/chakra/chakra.h"
 
 namespace orrery::system {
 

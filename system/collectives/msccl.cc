@@ -8,7 +8,7 @@
 #include <pugixml.hpp>
 #include <tuple>
 
-#include "core/files.h"
+#include "core/input/files.h"
 #include "core/text.h"
 #include "system/collectives/imported.h"
 #include "workload/collective_names.h"

@@ -25,7 +25,7 @@ struct Call {
 };
 
 struct PlannedStep {
-  Index traffic;  // in the conversation's list
+  Index traffic;  // in the communicator's list
   double bytes;
   std::int64_t repeat;
   Time pause;  // after each repeat
@@ -60,7 +60,7 @@ struct Plan {
 };
 
 // All the collectives of a group. Groups of one shape whose members run the same programs share one.
-struct Conversation {
+struct Communicator {
   GroupShape shape;
   bool is_subgroup = false;
   bool lacks_member = false;   // some member never names the group, so nothing in it can start

@@ -36,17 +36,17 @@ struct TierLeg {
 class PlanMaker {
  public:
   PlanMaker(const CollectiveSettings& settings, std::span<const network::Level> levels, Time quantum,
-            Conversation& conversation, Plan& plan)
+            Communicator& communicator, Plan& plan)
       : settings_(settings),
         levels_(levels),
         quantum_(quantum),
-        conversation_(conversation),
+        communicator_(communicator),
         plan_(plan),
         call_(plan.call),
-        method_(settings.method(call_.op, conversation.is_subgroup)),
+        method_(settings.method(call_.op, communicator.is_subgroup)),
         flat_(is_flat(method_) || !works_by_tier(call_.op)),
-        axes_(conversation.shape.axes) {
-    if (flat_) axes_ = {{{1, conversation.shape.size}, axes_.back().level}};
+        axes_(communicator.shape.axes) {
+    if (flat_) axes_ = {{{1, communicator.shape.size}, axes_.back().level}};
   }
 
   void make() {
@@ -57,14 +57,14 @@ class PlanMaker {
     Themis themis(axes_.size(), [&](const std::size_t axis, double size) { return busy_seconds(axis, size); });
     std::vector<std::array<Index, 3>> dealt(axes_.size());
     for (Index i = 0; i < plan_.chunks; ++i) {
-      if (balances) order = themis.order(chunk * (call_.op == Collective::all_gather ? conversation_.shape.size : 1));
+      if (balances) order = themis.order(chunk * (call_.op == Collective::all_gather ? communicator_.shape.size : 1));
       for (const TierLeg& leg : legs(order, chunk)) {
         if (balances) themis.add(leg.axis, busy_seconds(leg));
         visit(leg, dealt[leg.axis][static_cast<std::size_t>(leg.queues)]++);
       }
     }
-    conversation_.queues =
-        std::max(conversation_.queues, static_cast<Index>(axes_.size()) * static_cast<Index>(settings_.queues));
+    communicator_.queues =
+        std::max(communicator_.queues, static_cast<Index>(axes_.size()) * static_cast<Index>(settings_.queues));
   }
 
  private:
@@ -123,7 +123,7 @@ class PlanMaker {
                          fmt::format("names {} for one tier, but it spans them all. Name it alone.", chosen.name));
     }
     if (chosen.takes_whole_group)
-      request = {leg.op,  request.ranks, leg.size,       call_.root, &conversation_.shape,
+      request = {leg.op,  request.ranks, leg.size,       call_.root, &communicator_.shape,
                  levels_, call_.senders, call_.receivers};
     std::optional<Schedule> steps = chosen.schedule(request);
     if (!steps && method_.key.ends_with(name_of(call_.op))) {
@@ -176,7 +176,7 @@ class PlanMaker {
   }
 
   Phase phase(const TierLeg& leg, bool reversed) {
-    const Time delay = settings_.endpoint_delay(conversation_.is_subgroup);
+    const Time delay = settings_.endpoint_delay(communicator_.is_subgroup);
     Phase phase{leg.size * (leg.op == Collective::all_gather ? axes_[leg.axis].dimension.size : 1), delay, {}};
     const Algorithm& chosen = algorithm(leg.axis);
     for (Step& step : schedule(leg)) {
@@ -192,7 +192,7 @@ class PlanMaker {
       if (step.reduces && settings_.reduction_bandwidth) {
         pause += quantised(bytes / settings_.reduction_bandwidth->bytes_per_second, quantum_) * reduction_passes;
       }
-      std::vector<network::Traffic>& known = conversation_.traffic;
+      std::vector<network::Traffic>& known = communicator_.traffic;
       const auto traffic = static_cast<Index>(std::ranges::find(known, step.traffic) - known.begin());
       if (traffic == known.size()) known.push_back(std::move(step.traffic));
       phase.steps.push_back({traffic, bytes, step.repeat, pause, step.latency, step.rate_cap, step.pipelined});
@@ -203,7 +203,7 @@ class PlanMaker {
   const CollectiveSettings& settings_;
   std::span<const network::Level> levels_;
   Time quantum_;
-  Conversation& conversation_;
+  Communicator& communicator_;
   Plan& plan_;
   const Call& call_;
   const Method& method_;
@@ -214,17 +214,17 @@ class PlanMaker {
 
 }  // namespace
 
-Plan Planner::plan(Call call, Conversation& conversation) {
+Plan Planner::plan(Call call, Communicator& communicator) {
   if (call.op == Collective::reduce_scatter_block) call.op = Collective::reduce_scatter;
   Plan plan{.call = std::move(call)};
   const std::string& file =
-      plan.call.file.empty() ? settings_.method(plan.call.op, conversation.is_subgroup).file.text : plan.call.file;
-  if (plan.call.recorded || conversation.shape.size == 1) {
+      plan.call.file.empty() ? settings_.method(plan.call.op, communicator.is_subgroup).file.text : plan.call.file;
+  if (plan.call.recorded || communicator.shape.size == 1) {
     plan.fixed = plan.call.recorded.value_or(Time{});
   } else if (!file.empty()) {
-    plan.imported = imported(file, plan.call, conversation.shape.size);
+    plan.imported = imported(file, plan.call, communicator.shape.size);
   } else {
-    PlanMaker(settings_, levels_, quantum_, conversation, plan).make();
+    PlanMaker(settings_, levels_, quantum_, communicator, plan).make();
   }
   return plan;
 }

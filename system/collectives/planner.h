@@ -16,8 +16,8 @@ class Planner {
   Planner(const CollectiveSettings& settings, std::span<const network::Level> levels, Time quantum)
       : settings_(settings), levels_(levels), quantum_(quantum) {}
 
-  // Adds the traffic that the plan uses to the conversation's.
-  Plan plan(Call call, Conversation& conversation);
+  // Adds the traffic that the plan uses to the communicator's.
+  Plan plan(Call call, Communicator& communicator);
 
   // Whether an operation needs a group's members in order of node. If none does, they keep the order of their list.
   [[nodiscard]] bool orders_by_node(Collective op, bool is_subgroup) const;

@@ -13,16 +13,16 @@ Collectives::Collectives(World world)
       on_step_end_(world.clock.attach([this](std::uint64_t chunk) { next_step(low_of(chunk)); })),
       on_fixed_end_(world.clock.attach([this](std::uint64_t run) { finish(low_of(run), 0); })),
       groups_(world.folded.groups.size()),
-      seats_(world.folded.group_of_seat.size()) {
+      memberships_(world.folded.group_of_membership.size()) {
   const PlacedJob& placed = world.placed;
   std::vector<Rank> members;
   for (Index index = 0; index < groups_.size(); ++index) {
     const GroupId id = world.folded.groups[index].representative;
-    if (placed.groups[id].conversation == no_index) continue;
+    if (placed.groups[id].communicator == no_index) continue;
     Group& group = groups_[index];
-    group.conversation = &placed.conversations[placed.groups[id].conversation];
-    group.seats = world.folded.groups[index].seats + (group.conversation->lacks_member ? 1 : 0);
-    const Index queues = group.conversation->queues;
+    group.communicator = &placed.communicators[placed.groups[id].communicator];
+    group.memberships = world.folded.groups[index].memberships + (group.communicator->lacks_member ? 1 : 0);
+    const Index queues = group.communicator->queues;
     const Index first_log = placed.fidelity == Fidelity::message ? queues_.add_logs(queues) : no_index;
     group.first_queue = queues_.add_queues(queues, first_log);
     if (world.folded.is_folded) continue;
@@ -30,23 +30,23 @@ Collectives::Collectives(World world)
     for (Index position = 0; position < members.size(); ++position) {
       const Rank rank = members[position];
       const Index slot = placed.calls[placed.job.program_index(rank)].slot_for(placed.job, rank, id);
-      if (slot != no_index) seats_[world.folded.seat(static_cast<Index>(rank), slot)].position = position;
+      if (slot != no_index) memberships_[world.folded.membership(static_cast<Index>(rank), slot)].position = position;
       if (position > 0 && first_log != no_index) queues_.add_queues(queues, first_log);
     }
   }
 }
 
-bool Collectives::may_start(std::size_t seat, Index call) const {
-  const std::vector<Turn>& turns = groups_[world_.folded.group_of_seat[seat]].turns;
-  return seats_[seat].turns == turns.size() || turns[seats_[seat].turns].call == call;
+bool Collectives::may_start(std::size_t membership, Index call) const {
+  const std::vector<Turn>& turns = groups_[world_.folded.group_of_membership[membership]].turns;
+  return memberships_[membership].turns == turns.size() || turns[memberships_[membership].turns].call == call;
 }
 
 Index Collectives::open(Index group, Index call) {
   const Index index = runs_.take();
   Run& run = runs_[index];
-  const Conversation& conversation = *groups_[group].conversation;
-  const Plan& plan = conversation.plans[conversation.calls[call]];
-  const auto members = static_cast<Index>(conversation.shape.size);
+  const Communicator& communicator = *groups_[group].communicator;
+  const Plan& plan = communicator.plans[communicator.calls[call]];
+  const auto members = static_cast<Index>(communicator.shape.size);
   ++groups_[group].open_runs;
   run.group = group;
   run.turn = static_cast<Index>(groups_[group].turns.size());
@@ -61,19 +61,19 @@ Index Collectives::open(Index group, Index call) {
   return index;
 }
 
-void Collectives::start(OpRef op, std::size_t seat, Index call) {
-  const Index group = world_.folded.group_of_seat[seat];
+void Collectives::start(OpRef op, std::size_t membership, Index call) {
+  const Index group = world_.folded.group_of_membership[membership];
   std::vector<Turn>& turns = groups_[group].turns;
-  if (seats_[seat].turns == turns.size()) turns.push_back({call, open(group, call)});
-  const Index index = turns[seats_[seat].turns++].run;
+  if (memberships_[membership].turns == turns.size()) turns.push_back({call, open(group, call)});
+  const Index index = turns[memberships_[membership].turns++].run;
   Run& run = runs_[index];
   if (run.by_member) {
-    run.ops[seats_[seat].position] = op;
-    launch(index, seats_[seat].position);
+    run.ops[memberships_[membership].position] = op;
+    launch(index, memberships_[membership].position);
   } else {
     run.ops.push_back(op);
   }
-  if (++run.arrived < groups_[group].seats) return;
+  if (++run.arrived < groups_[group].memberships) return;
   for (const OpRef member : run.ops) world_.ops.flow(member);
   if (!run.by_member) launch(index, 0);
 }
@@ -96,7 +96,7 @@ int Collectives::priority_of(const Run& run) const {
 Index Collectives::queue_of(const Chunk& chunk) const {
   const Run& run = runs_[chunk.run];
   const Group& group = groups_[run.group];
-  return group.first_queue + chunk.actor * group.conversation->queues + run.plan->visits[chunk.visit].queue;
+  return group.first_queue + chunk.actor * group.communicator->queues + run.plan->visits[chunk.visit].queue;
 }
 
 void Collectives::enqueue(Index index) {
@@ -159,7 +159,7 @@ void Collectives::finish(Index index, Index actor) {
   Run& run = runs_[index];
   const std::span<const OpRef> ops = run.by_member ? std::span(run.ops).subspan(actor, 1) : std::span(run.ops);
   for (const OpRef op : ops) world_.ops.finish(op);
-  if ((run.finished += static_cast<int>(ops.size())) < groups_[run.group].seats) return;
+  if ((run.finished += static_cast<int>(ops.size())) < groups_[run.group].memberships) return;
   --groups_[run.group].open_runs;
   runs_.release(index);
 }

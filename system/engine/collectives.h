@@ -17,8 +17,8 @@ class Collectives {
   explicit Collectives(World world);
 
   // `call` is the collective's place in program order within the group.
-  [[nodiscard]] bool may_start(std::size_t seat, Index call) const;
-  void start(OpRef op, std::size_t seat, Index call);
+  [[nodiscard]] bool may_start(std::size_t membership, Index call) const;
+  void start(OpRef op, std::size_t membership, Index call);
   // Starts the chunks that can. Called once all the instant's operations have started.
   void dispatch() {
     if (queues_.has_work()) queues_.dispatch(begin_phase_);
@@ -32,13 +32,13 @@ class Collectives {
     Index run;
   };
   struct Group {
-    const Conversation* conversation = nullptr;
+    const Communicator* communicator = nullptr;
     std::vector<Turn> turns;
     Index first_queue = 0;
-    int seats = 0;
+    int memberships = 0;
     int open_runs = 0;
   };
-  struct Seat {
+  struct Membership {
     Index turns = 0;     // taken so far
     Index position = 0;  // in the group, if nothing is folded
   };
@@ -79,7 +79,7 @@ class Collectives {
   Clock::Handler on_fixed_end_;
   std::function<void(Index)> begin_phase_ = [this](Index chunk) { begin_phase(chunk); };
   std::vector<Group> groups_;
-  std::vector<Seat> seats_;
+  std::vector<Membership> memberships_;
   Pool<Run> runs_;
   Pool<Chunk> chunks_;
 };

@@ -196,11 +196,11 @@ class Engine final : public OpSink {
       candidates_.pop_back();
       RankState& rank = ranks_[op.rank];
       const Task& task = rank.program->task_of(op.op);
-      const std::size_t seat = folded_.seat(op.rank, task.slot);
+      const std::size_t membership = folded_.membership(op.rank, task.slot);
       const Index call = placed_.calls[rank.program_index].call_of_op[op.op];
-      if (collectives_.may_start(seat, call)) {
+      if (collectives_.may_start(membership, call)) {
         announce(op, task);
-        collectives_.start(op, seat, call);
+        collectives_.start(op, membership, call);
         if (!held_.empty()) offer_held(op.rank);
         continue;
       }
@@ -241,7 +241,7 @@ class Engine final : public OpSink {
       return clock_.after(duration_of(op), on_timer_, to_token(op.rank, op.op));
     }
     if (task.kind == TaskKind::remote_memory) return accesses_.push_back(op);
-    const Index channel = folded_.group_of_seat[folded_.seat(op.rank, task.slot)];
+    const Index channel = folded_.group_of_membership[folded_.membership(op.rank, task.slot)];
     task.kind == TaskKind::send ? channels_.send(op, channel, task)
                                 : channels_.receive(op, channel, task.stream == no_index);
   }

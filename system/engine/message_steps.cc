@@ -19,8 +19,8 @@ std::size_t message_count(const network::Part& part, std::size_t members) {
 void check_pairs(const PlacedJob& placed) {
   std::size_t pairs = 0;
   for (GroupId group = 0; group < placed.groups.size(); ++group) {
-    if (placed.groups[group].conversation == no_index) continue;
-    for (const network::Traffic& traffic : placed.conversations[placed.groups[group].conversation].traffic) {
+    if (placed.groups[group].communicator == no_index) continue;
+    for (const network::Traffic& traffic : placed.communicators[placed.groups[group].communicator].traffic) {
       for (const network::Part& part : traffic)
         pairs += message_count(part, static_cast<std::size_t>(placed.job.groups[group].size));
     }
@@ -55,7 +55,7 @@ const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
   wiring.out.resize(ranks.size());
   wiring.in.resize(ranks.size());
   if (placed.settings.handshake) wiring.back.resize(ranks.size());
-  for (const network::Part& part : placed.conversations[placed.groups[group].conversation].traffic[traffic]) {
+  for (const network::Part& part : placed.communicators[placed.groups[group].communicator].traffic[traffic]) {
     network::for_each_message(part, static_cast<int>(ranks.size()), [&](int sender, int receiver, double weight) {
       const auto from = static_cast<Index>(sender);
       const auto to = static_cast<Index>(receiver);

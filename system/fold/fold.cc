@@ -10,11 +10,11 @@ namespace orrery::system {
 namespace {
 
 bool has_symmetry(const PlacedJob& placed) {
-  const auto imports = [](const Conversation& conversation) {
-    return std::ranges::any_of(conversation.plans, [](const Plan& plan) { return plan.imported != nullptr; });
+  const auto imports = [](const Communicator& communicator) {
+    return std::ranges::any_of(communicator.plans, [](const Plan& plan) { return plan.imported != nullptr; });
   };
   return placed.settings.fold && placed.network.backend.folds && placed.fidelity == Fidelity::step &&
-         placed.settings.jitter == 0 && std::ranges::none_of(placed.conversations, imports);
+         placed.settings.jitter == 0 && std::ranges::none_of(placed.communicators, imports);
 }
 
 // Ranks that share a first-in-first-out resource are served in order of rank, so no two of them are alike.
@@ -36,7 +36,7 @@ std::vector<std::uint64_t> colours(const PlacedJob& placed, std::span<const netw
     all.push_back(hash_of(0, program, bits_of(placed.slowdowns[rank]), is_unique[program] ? rank : no_index));
   }
   for (GroupId group = 0; group < job.groups.size(); ++group) {
-    std::uint64_t colour = hash_of(1, placed.groups[group].conversation, placed.groups[group].tier);
+    std::uint64_t colour = hash_of(1, placed.groups[group].communicator, placed.groups[group].tier);
     for (const network::Footprint& footprint : placed.footprints_of(group)) {
       colour = hash_of(colour ^ bits_of(footprint.rate.bytes_per_second), footprint.latency.ps);
     }
@@ -149,10 +149,10 @@ FoldedJob fold(const PlacedJob& placed) {
   }
   for (std::size_t i = 0; i < ranks.sizes.size(); ++i) {
     const auto rank = static_cast<Rank>(ranks.representatives[i]);
-    folded.ranks.push_back({rank, ranks.sizes[i], folded.group_of_seat.size()});
+    folded.ranks.push_back({rank, ranks.sizes[i], folded.group_of_membership.size()});
     for (const GroupId group : job.slots(rank)) {
-      folded.group_of_seat.push_back(group == no_index ? no_index : groups.of[group]);
-      if (group != no_index) ++folded.groups[groups.of[group]].seats;
+      folded.group_of_membership.push_back(group == no_index ? no_index : groups.of[group]);
+      if (group != no_index) ++folded.groups[groups.of[group]].memberships;
     }
   }
   folded.class_of_rank = std::move(ranks.of);

@@ -11,13 +11,13 @@ namespace orrery::system {
 struct RankClass {
   Rank representative;  // the lowest
   int size;
-  std::size_t first_seat;  // a seat is a slot of a rank class
+  std::size_t first_membership;  // a membership is a slot of a rank class
 };
 
 struct GroupClass {
   GroupId representative;
   int size;
-  int seats;
+  int memberships;
   std::size_t first_footprint;
 };
 
@@ -26,7 +26,7 @@ struct GroupClass {
 struct FoldedJob {
   std::vector<Index> class_of_rank;
   std::vector<RankClass> ranks;
-  std::vector<Index> group_of_seat;  // no_index for a slot that is never used
+  std::vector<Index> group_of_membership;  // no_index for a slot that is never used
   std::vector<GroupClass> groups;
   std::vector<network::Footprint> footprints;
 
@@ -35,7 +35,9 @@ struct FoldedJob {
   std::vector<std::vector<network::Load>> loads;
   bool is_folded = false;
 
-  [[nodiscard]] std::size_t seat(Index rank_class, Index slot) const { return ranks[rank_class].first_seat + slot; }
+  [[nodiscard]] std::size_t membership(Index rank_class, Index slot) const {
+    return ranks[rank_class].first_membership + slot;
+  }
 };
 
 // Every class has one member if folding is off, or if jitter or single messages leave no symmetry.

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/explanation.h"
+#include "core/results/explanation.h"
 #include "system/timeline/labels.h"
 
 namespace orrery::system {

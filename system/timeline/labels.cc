@@ -65,7 +65,8 @@ Index Labels::index_of(OpRef op) {
   const PlacedJob& placed = *recording_.placed;
   const Rank rank = recording_.folded->ranks[op.rank].representative;
   const Task& task = recording_.task(op);
-  const GroupId group = communicates(task.kind) && task.slot != no_index ? placed.job.slots(rank)[task.slot] : no_index;
+  const GroupId group =
+      communicates(task.kind) && task.slot != no_index ? placed.job.slots(rank)[task.slot] : GroupId{};
   std::uint64_t origin = hash_of(placed.job.program_index(rank), recording_.ranks[op.rank].program->ops[op.op].task);
   if (group != no_index) origin = hash_of(origin, placed.groups[group].tier, placed.job.groups[group].name);
   const auto [known, is_new] = by_origin_.try_emplace(origin);

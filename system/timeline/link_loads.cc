@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t bins = 4096;
 constexpr std::size_t most_link_kinds = 20;
 
-// Some bytes that follow one of a group's routes: a channel's only one, or a conversation's traffic or imported plan.
+// Some bytes that follow one of a group's routes: a channel's only one, or a communicator's traffic or imported plan.
 struct Shipment {
   Index route;
   double bytes;
@@ -21,12 +21,12 @@ struct Shipment {
   Time end;
 };
 
-void add_call(const Conversation& conversation, Index call, const Recording::Run& run, std::vector<Shipment>& out) {
-  const Index index = conversation.calls[call];
-  const Plan& plan = conversation.plans[index];
+void add_call(const Communicator& communicator, Index call, const Recording::Run& run, std::vector<Shipment>& out) {
+  const Index index = communicator.calls[call];
+  const Plan& plan = communicator.plans[index];
   if (plan.fixed) return;
   if (plan.imported)
-    return out.push_back({static_cast<Index>(conversation.traffic.size()) + index, 1, run.start, run.end});
+    return out.push_back({static_cast<Index>(communicator.traffic.size()) + index, 1, run.start, run.end});
   std::map<Index, double> bytes;
   for (const Plan::Visit& visit : plan.visits) {
     for (const PlannedStep& step : plan.phases[visit.phase].steps)
@@ -40,9 +40,9 @@ std::vector<Shipment> shipments_of(const Recording& recording, Index group) {
   const Recording::GroupLog& log = recording.groups[group];
   for (const OpRef send : log.sends)
     shipments.push_back({0, recording.task(send).bytes.real(), recording.run(send).flow, recording.run(send).end});
-  const Index conversation = recording.placed->groups[recording.folded->groups[group].representative].conversation;
+  const Index communicator = recording.placed->groups[recording.folded->groups[group].representative].communicator;
   for (Index call = 0; call < log.last_arrivals.size(); ++call)
-    add_call(recording.placed->conversations[conversation], call, recording.run(log.last_arrivals[call]), shipments);
+    add_call(recording.placed->communicators[communicator], call, recording.run(log.last_arrivals[call]), shipments);
   return shipments;
 }
 
@@ -106,18 +106,18 @@ class Meter {
     for (Rank rank = 0; rank < placed_.job.ranks(); ++rank) {
       const std::span<const GroupId> slots = placed_.job.slots(rank);
       for (Index slot = 0; slot < slots.size(); ++slot) {
-        const std::size_t seat = folded.seat(folded.class_of_rank[static_cast<Index>(rank)], slot);
-        if (slots[slot] != no_index) classes[slots[slot]] = folded.group_of_seat[seat];
+        const std::size_t membership = folded.membership(folded.class_of_rank[static_cast<Index>(rank)], slot);
+        if (slots[slot] != no_index) classes[slots[slot]] = folded.group_of_membership[membership];
       }
     }
     return classes;
   }
 
   network::Footprint footprint(GroupId group, Index route, std::span<const NodeId> nodes) {
-    if (placed_.groups[group].conversation == no_index) return router_.of(nodes[0], nodes[1]);
-    const Conversation& conversation = placed_.conversations[placed_.groups[group].conversation];
-    if (route < conversation.traffic.size()) return router_.of(conversation.traffic[route], nodes);
-    return router_.of(imported_traffic(conversation.plans[route - conversation.traffic.size()]), nodes);
+    if (placed_.groups[group].communicator == no_index) return router_.of(nodes[0], nodes[1]);
+    const Communicator& communicator = placed_.communicators[placed_.groups[group].communicator];
+    if (route < communicator.traffic.size()) return router_.of(communicator.traffic[route], nodes);
+    return router_.of(imported_traffic(communicator.plans[route - communicator.traffic.size()]), nodes);
   }
 
   void load(GroupId group, std::map<Index, Route>& routes) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/explanation.h"
+#include "core/results/explanation.h"
 #include "system/timeline/recorder.h"
 
 namespace orrery::system {

@@ -54,7 +54,7 @@ void Recorder::change_memory(Time now, Index rank, Bytes change) {
 }
 
 Recording::GroupLog& Recorder::group_of(OpRef op, const Task& task) {
-  return recording_.groups[recording_.folded->group_of_seat[recording_.folded->seat(op.rank, task.slot)]];
+  return recording_.groups[recording_.folded->group_of_membership[recording_.folded->membership(op.rank, task.slot)]];
 }
 
 OpRef& Recorder::last_arrival(OpRef op, const Task& task) {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/timeline.h"
+#include "core/results/timeline.h"
 #include "system/listener.h"
 
 namespace orrery::system {

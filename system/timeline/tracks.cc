@@ -47,7 +47,7 @@ std::vector<Timeline::Address> add_class(const Recording& recording, Index rank,
     if (run.start == run.end && !communicates(task.kind)) continue;
     const Timeline::Slice slice{
         run.start, run.flow, run.end, labels.index_of({rank, op}), log.program->ops[op].instance, is_critical[op]};
-    const Index track = task.stream == no_index ? lanes.take(slice, ranks.tracks) : task.stream;
+    const Index track = task.stream == no_index ? lanes.take(slice, ranks.tracks) : task.stream.number();
     std::vector<Timeline::Slice>& slices = ranks.tracks[track].slices;
     addresses[op] = {static_cast<Index>(timeline.classes.size()), track, static_cast<Index>(slices.size())};
     slices.push_back(slice);

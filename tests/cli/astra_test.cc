@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "tests/support/traces.h"
 
 namespace orrery::test {

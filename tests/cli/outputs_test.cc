@@ -1,4 +1,4 @@
-#include "core/files.h"
+#include "core/input/files.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::test {

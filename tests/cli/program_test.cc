@@ -1,4 +1,4 @@
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scenarios.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/csv.h"
-#include "core/files.h"
+#include "core/input/csv.h"
+#include "core/input/files.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery {

@@ -1,7 +1,7 @@
 #include "core/settings.h"
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery {

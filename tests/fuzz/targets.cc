@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "network/link_list.h"
 #include "report/astra_lines.h"
 #include "report/result_value.h"

@@ -2,9 +2,9 @@
 
 #include <zlib.h>
 
-#include "core/documents.h"
-#include "core/files.h"
-#include "core/lines.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
+#include "core/input/lines.h"
 #include "network/link_list.h"
 #include "study/document.h"
 #include "study/run.h"

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "study/calibrate/least_squares.h"
 #include "tests/support/scenarios.h"
 

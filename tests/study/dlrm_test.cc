@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "study/dlrm/torchrec.h"
 #include "study/run.h"
 #include "tests/support/scenarios.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "report/explanation_text.h"
 #include "report/perfetto.h"

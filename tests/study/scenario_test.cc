@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "report/key_reference.h"
 #include "study/document.h"
 #include "study/presets.h"

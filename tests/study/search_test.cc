@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/documents.h"
+#include "core/input/documents.h"
 #include "core/text.h"
 #include "report/search_report.h"
 #include "study/run.h"

@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "core/documents.h"
-#include "core/files.h"
+#include "core/input/documents.h"
+#include "core/input/files.h"
 #include "study/document.h"
 #include "study/run.h"
 

@@ -1,5 +1,5 @@
 #include "tests/support/scenarios.h"
-#include "workload/dlrm/step.h"
+#include "workload/models/dlrm/step.h"
 
 namespace orrery::workload::dlrm {
 namespace {

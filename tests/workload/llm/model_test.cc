@@ -1,4 +1,4 @@
-#include "workload/llm/model.h"
+#include "workload/models/llm/model.h"
 
 #include "tests/workload/llm/toy.h"
 

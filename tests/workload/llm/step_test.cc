@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "core/documents.h"
 #include "core/hash.h"
+#include "core/input/documents.h"
 #include "tests/workload/llm/toy.h"
 
 namespace orrery::test::llm {

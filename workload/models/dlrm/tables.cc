@@ -1,0 +1,98 @@
+#include "workload/models/dlrm/tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <unordered_set>
+
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/text.h"
+
+namespace orrery::workload::dlrm {
+namespace {
+
+constexpr int dim_step = 4;  // lookup kernels read four elements at a time
+
+// A log-normal factor whose mean is 1.
+double draw(double sigma, std::uint64_t hash) {
+  const double normal =
+      std::sqrt(-2 * std::log(unit_interval(hash))) * std::cos(2 * std::numbers::pi * unit_interval(scramble(hash)));
+  return std::exp(sigma * normal - sigma * sigma / 2);
+}
+
+void vary(Table& table, const TableEntry::Spread& spread, std::uint64_t hash) {
+  if (spread.rows > 0) {
+    const double rows = static_cast<double>(table.rows) * draw(spread.rows, hash_of(hash, 1));
+    table.rows = std::llround(std::clamp(rows, rows_range.least, rows_range.most));
+  }
+  if (spread.dim > 0) {
+    const double dim = std::clamp<double>(table.dim * draw(spread.dim, hash_of(hash, 2)), dim_step, dim_range.most);
+    table.dim = dim_step * static_cast<int>(std::lround(dim / dim_step));
+  }
+  if (spread.lookups > 0) {
+    const double factor = draw(spread.lookups, hash_of(hash, 3));
+    for (double& lookups : table.lookups) lookups = std::min(lookups * factor, lookups_range.most);
+  }
+}
+
+}  // namespace
+
+double Table::ids_per_sample() const { return std::accumulate(lookups.begin(), lookups.end(), 0.0); }
+
+void declare(Fields& fields, TableEntry& entry) {
+  Table& table = entry.table;
+  std::optional<std::string> name;
+  fields.optional("name", name, "Lets an overlay or a shard plan address the table. Copies are NAME.0, NAME.1, ...");
+  table.name = name.value_or("");
+  fields.optional("count", entry.count, "How many such tables there are.", count_range);
+  fields.required("rows", table.rows, "Rows.", rows_range);
+  fields.required("dim", table.dim, "Elements in a row.", dim_range);
+  fields.optional("lookups", table.lookups, "The mean ids per sample, for each feature that shares the table.",
+                  lookups_range);
+  if (table.lookups.empty()) fields.fail("lookups", "is an empty list. Give a number for each feature.");
+  fields.choice("dtype", table.dtype, precision_names, "The stored element.");
+  fields.optional("skew", table.skew, "The k-th most popular row is looked up in proportion to k to the power -skew.",
+                  skew_range);
+  fields.choice("pooling", table.pooling, pooling_names,
+                "With `none`, a sequence embedding: every row that is looked up is exchanged.");
+  fields.section_if_given(
+      "spread", "Draws each copy from log-normal distributions whose means are the entry's.", [&](Fields& spread) {
+        spread.optional("rows", entry.spread.rows, "The standard deviation of the logarithm of the rows.", {0, 5});
+        spread.optional("dim", entry.spread.dim, "The same for the width, which is rounded to a multiple of 4.",
+                        {0, 5});
+        spread.optional("lookups", entry.spread.lookups, "The same for the lookups.", {0, 5});
+        spread.optional("seed", entry.spread.seed, "Another seed gives other tables.");
+      });
+}
+
+std::vector<Table> expand(const std::vector<TableEntry>& entries) {
+  const char* const key = "workload.model.tables";
+  std::int64_t total = 0;
+  for (const TableEntry& entry : entries) total += entry.count;
+  if (total == 0) throw SettingError(key, "needs at least one table, as in [{rows: 1e6, dim: 128}].");
+  if (total > max_tables) {
+    throw SettingError(
+        key, fmt::format("holds {}, which passes the limit of {}.", counted(total, "table"), with_commas(max_tables)));
+  }
+  std::vector<Table> tables;
+  tables.reserve(static_cast<std::size_t>(total));
+  std::unordered_set<std::string> names;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const TableEntry& entry = entries[i];
+    for (int copy = 0; copy < entry.count; ++copy) {
+      Table& table = tables.emplace_back(entry.table);
+      if (table.name.empty()) table.name = fmt::format("table{}", i);
+      if (entry.count > 1) table.name += fmt::format(".{}", copy);
+      if (!names.insert(table.name).second)
+        throw SettingError(key, fmt::format("has two tables named {}. Rename one.", in_quotes(table.name)));
+      vary(table, entry.spread, hash_of(scramble(static_cast<std::uint64_t>(entry.spread.seed)), i, copy));
+    }
+  }
+  return tables;
+}
+
+}  // namespace orrery::workload::dlrm

@@ -1,0 +1,153 @@
+#include "workload/traces/chakra/slots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "core/text.h"
+
+namespace orrery::workload::chakra {
+namespace {
+
+bool holds(const NamedGroup& group, Rank rank) {
+  return group.members.empty() || std::ranges::find(group.members, rank) != group.members.end();
+}
+
+// Where `other` is in the group that `rank` has for this binding. Nothing if it is not a member.
+std::optional<int> position_of(std::int64_t other, Rank rank, const Binding& binding, const Context& context) {
+  const std::vector<std::int64_t>& members = binding.group->members;
+  if (other >= context.accelerators) return std::nullopt;
+  if (binding.left_out == 0) {
+    if (members.empty()) return static_cast<int>(other);
+    const auto place = std::ranges::find(members, other);
+    return place == members.end() ? std::nullopt : std::optional(static_cast<int>(place - members.begin()));
+  }
+  int position = 0;
+  int stride = 1;
+  for (std::size_t i = 0; i < context.dimensions.size(); ++i) {
+    const int size = context.dimensions[i];
+    if ((binding.left_out >> i & 1U) == 0) {
+      position += static_cast<int>(other % size) * stride;
+      stride *= size;
+    } else if (other % size != rank % size) {
+      return std::nullopt;
+    }
+    other /= size;
+    rank /= size;
+  }
+  return position;
+}
+
+// Chakra has no attribute for a root, so it is the first member unless the node names a source or destination.
+int root_of(const Node& node, Rank rank, const Binding& binding, const Context& context) {
+  const std::int64_t type = node.work.comm_type.value_or(0);
+  if (type >= std::int64_t{collective_count} || !has_root(static_cast<Collective>(type))) return 0;
+  const auto op = static_cast<Collective>(type);
+  const bool inward = op == Collective::reduce || op == Collective::gather;
+  const std::int64_t root = (inward ? node.address->destination : node.address->source).value_or(-1);
+  if (root < 0 || context.accelerators == 1) return 0;
+  if (const std::optional<int> position = position_of(root, rank, binding, context)) return *position;
+  throw InputError(fmt::format("{} has {} {} as its root, but that rank is not in its group.", node.label(),
+                               inward ? "comm_dst" : "comm_src", root));
+}
+
+}  // namespace
+
+void SlotFinder::read_definitions(const std::vector<Node>& nodes) {
+  std::string definitions;
+  for (const Node& node : nodes) {
+    if (!node.address->group_definitions.empty()) definitions += node.address->group_definitions;
+  }
+  if (definitions == definitions_) return;
+  definitions_ = std::move(definitions);
+  trace_groups_ = {};
+  for (const Node& node : nodes) trace_groups_.add_pytorch_groups(node.address->group_definitions);
+}
+
+Binding SlotFinder::channel_of(const Node& node, Rank rank) const {
+  const bool sends = node.work.type == NodeType::send;
+  const char* const attribute = sends ? "comm_dst" : "comm_src";
+  const std::optional<std::int64_t> peer = sends ? node.address->destination : node.address->source;
+  const std::optional<std::int64_t> self = sends ? node.address->source : node.address->destination;
+  if (!peer) throw InputError(fmt::format("{} has no {}.", node.label(), attribute));
+  if (settings_.replicate && context_.accelerators > 1) {
+    throw InputError(node.label() + " names a peer, so this trace cannot stand for every rank.");
+  }
+  if (*peer < 0 || *peer >= context_.accelerators) {
+    throw InputError(fmt::format("{} has {} {}, but the run has {}.", node.label(), attribute, *peer,
+                                 counted(context_.accelerators, "accelerator")));
+  }
+  if (self.value_or(rank) != rank) {
+    throw InputError(fmt::format("{} has {} {}, but this is the trace of rank {}.", node.label(),
+                                 sends ? "comm_src" : "comm_dst", *self, rank));
+  }
+  const auto other = static_cast<Rank>(*peer);
+  return {.from = sends ? rank : other, .to = sends ? other : rank, .tag = node.address->tag};
+}
+
+Binding SlotFinder::group_of(const Node& node, Rank rank) const {
+  const std::string& name = node.address->group;
+  const int ranks = context_.accelerators;
+  const GroupTable& table = trace_groups_.find(name) ? trace_groups_ : file_groups_;
+  std::shared_ptr<const NamedGroup> group = table.find(name);
+  if (ranks == 1 || (!group && (name.empty() || canonical_group_name(name) == "0"))) group = everyone_;
+  const auto fail = [&](const std::string& cause) {
+    throw InputError(fmt::format("{} uses group {}, which {}", node.label(), in_quotes(name), cause));
+  };
+  if (!group && settings_.groups.text.empty()) {
+    fail("is not defined. Name a groups file, with workload.groups or --comm-group-configuration.");
+  }
+  if (!group) fail(fmt::format("{} does not define.", settings_.groups.text));
+  if (settings_.replicate && !holds(*group, rank)) group = table.find_sibling(*group, rank);
+  if (!group || !holds(*group, rank)) fail(fmt::format("does not hold rank {}.", rank));
+  if (!group->members.empty() && std::ranges::max(group->members) >= ranks) {
+    fail(fmt::format("holds rank {}, but the run has {}.", std::ranges::max(group->members),
+                     counted(ranks, "accelerator")));
+  }
+
+  Binding binding{.group = group};
+  const std::vector<bool>& involved = node.address->dimensions;
+  if (involved.empty() || (!group->members.empty() && std::ssize(group->members) < ranks)) return binding;
+  for (std::size_t i = 0; i < context_.dimensions.size(); ++i) {
+    if (context_.dimensions[i] > 1 && !involved[std::min(i, involved.size() - 1)]) binding.left_out |= 1U << i;
+  }
+  return binding;
+}
+
+Slots SlotFinder::find(const std::vector<Node>& nodes, Rank rank) {
+  Slots slots{{}, std::vector<Use>(nodes.size())};
+  if (settings_.communication == Chakra::Timing::recorded) return slots;
+  read_definitions(nodes);
+  std::map<std::tuple<bool, Rank, Rank, std::int64_t>, Index> channels;
+  std::map<std::pair<std::string, std::uint32_t>, Index> groups;
+  std::map<std::string, std::map<std::vector<bool>, Index>> spellings;
+  const auto slot_for = [&](auto& known, auto key, const Binding& binding) {
+    const auto [entry, is_new] = known.try_emplace(std::move(key), static_cast<Index>(slots.bindings.size()));
+    if (is_new) slots.bindings.push_back(binding);
+    return entry->second;
+  };
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const Node& node = nodes[i];
+    const NodeType type = node.work.type;
+    if (node.work.on_host || node.work.exact->is_unmatched) continue;
+    if (type == NodeType::send || type == NodeType::receive) {
+      const Binding binding = channel_of(node, rank);
+      const std::tuple key(type == NodeType::send, binding.from, binding.to, binding.tag);
+      slots.uses[i].slot = slot_for(channels, key, binding);
+    } else if (type == NodeType::collective) {
+      Index& slot = spellings[node.address->group].try_emplace(node.address->dimensions, no_index).first->second;
+      if (slot == no_index) {
+        const Binding binding = group_of(node, rank);
+        slot = slot_for(groups, std::pair(binding.group->name, binding.left_out), binding);
+      }
+      const bool is_copy = settings_.replicate && rank > 0;
+      slots.uses[i] = {slot, is_copy ? first_uses_[i].root : root_of(node, rank, slots.bindings[slot], context_)};
+    }
+  }
+  if (settings_.replicate && rank == 0) first_uses_ = slots.uses;
+  return slots;
+}
+
+}  // namespace orrery::workload::chakra

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/ids.h"
+#include "workload/traces/chakra/node.h"
+
+namespace orrery::workload::chakra {
+
+// Reads one rank's file after another. Neighbouring ranks differ in a few nodes, so a record whose bytes equal those at
+// the same place in the previous file is not decoded again.
+class TraceFile {
+ public:
+  // Returns whether any node's work differs from the previous file's. An error names the file.
+  bool read(const std::string& path);
+
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+
+ private:
+  bool parse();
+  void split_records();
+
+  std::string contents_;
+  std::string previous_contents_;
+  std::vector<std::string_view> records_;
+  std::vector<std::string_view> previous_records_;
+  std::vector<Node> nodes_;
+  NodeDecoder decoder_;
+};
+
+}  // namespace orrery::workload::chakra

@@ -1,0 +1,151 @@
+#include "workload/traces/chakra/writer.h"
+
+#include <google/protobuf/io/coded_stream.h>
+
+#include <array>
+
+#include "workload/traces/chakra/trace.pb.h"
+
+namespace orrery::workload::chakra {
+namespace {
+
+template <class Message>
+wire::Attribute& attribute(Message& message, const char* name) {
+  wire::Attribute& added = *message.add_attr();
+  added.set_name(name);
+  return added;
+}
+
+// ASTRA-sim passes over an invalid node, once its parents are done.
+wire::NodeType type_of(TaskKind kind) {
+  switch (kind) {
+    case TaskKind::compute:
+    case TaskKind::host: return wire::COMP_NODE;
+    case TaskKind::collective: return wire::COMM_COLL_NODE;
+    case TaskKind::send: return wire::COMM_SEND_NODE;
+    case TaskKind::receive: return wire::COMM_RECV_NODE;
+    case TaskKind::remote_memory: return wire::MEM_LOAD_NODE;
+    default: return wire::INVALID_NODE;
+  }
+}
+
+// ASTRA-sim needs a group's name to be a number, and keeps 0 for itself.
+std::string group_name(GroupId group) { return std::to_string(group + 1); }
+
+void describe_work(const Task& task, wire::Node& node) {
+  double flops = 0;
+  double bytes = 0;
+  for (const Kernel& kernel : task.kernels) {
+    flops += kernel.flops * kernel.share;
+    bytes += kernel.bytes * kernel.share;
+  }
+  if (!task.kernels.empty()) {
+    attribute(node, "num_ops").set_int64_val(Bytes::from(flops).count);
+    attribute(node, "tensor_size").set_uint64_val(static_cast<std::uint64_t>(Bytes::from(bytes).count));
+  }
+  if (task.kind == TaskKind::remote_memory) {
+    attribute(node, "tensor_size").set_uint64_val(static_cast<std::uint64_t>(task.bytes.count));
+  }
+  if (task.kind == TaskKind::collective) attribute(node, "comm_type").set_int64_val(static_cast<int>(task.collective));
+  if (communicates(task.kind)) attribute(node, "comm_size").set_int64_val(task.bytes.count);
+  if (task.priority != 0) attribute(node, "comm_priority").set_int32_val(task.priority);
+}
+
+wire::Node node_of(const Task& task, Time duration) {
+  wire::Node node;
+  node.set_name(task.name);
+  node.set_type(type_of(task.kind));
+  attribute(node, "is_cpu_op").set_bool_val(task.kind == TaskKind::host);
+  describe_work(task, node);
+  attribute(node, "orrery_stream").set_int32_val(task.stream == no_index ? -1 : static_cast<int>(task.stream));
+  if (task.recorded || node.type() == wire::COMP_NODE) {
+    node.set_duration_micros(static_cast<std::uint64_t>((duration + 500_ns).ps / (1_us).ps));
+    attribute(node, "orrery_duration_ps").set_int64_val(duration.ps);
+  }
+  if (task.yields || !task.kernels.empty()) attribute(node, "orrery_yields").set_bool_val(true);
+  if (communicates(task.kind) && task.slot == no_index) attribute(node, "orrery_unmatched").set_bool_val(true);
+  if (task.uneven == Uneven::received) attribute(node, "orrery_counts_received").set_bool_val(true);
+  if (task.allocates.count != 0) attribute(node, "orrery_allocates").set_int64_val(task.allocates.count);
+  if (task.frees.count != 0) attribute(node, "orrery_frees").set_int64_val(task.frees.count);
+  return node;
+}
+
+// The attributes that name a task's group or peer. A channel's tag is its number, so no two share one.
+std::string address_of(const Task& task, const Job& job, GroupId id) {
+  const Group& group = job.groups[id];
+  wire::Node node;
+  if (task.kind == TaskKind::collective) {
+    attribute(node, "pg_name").set_string_val(group_name(id));
+    const bool inward = task.collective == Collective::reduce || task.collective == Collective::gather;
+    if (has_root(task.collective)) {
+      attribute(node, inward ? "comm_dst" : "comm_src").set_int32_val(job.member(group, task.root));
+    }
+  } else {
+    attribute(node, "comm_src").set_int32_val(job.member(group, 0));
+    attribute(node, "comm_dst").set_int32_val(job.member(group, 1));
+    attribute(node, "comm_tag").set_int32_val(static_cast<int>(id));
+  }
+  return node.SerializeAsString();
+}
+
+// Two encodings of one message, end to end, are the encoding of both.
+void append_record(std::string& trace, std::string_view first, std::string_view second = {}) {
+  std::array<std::uint8_t, 10> length{};
+  std::uint8_t* const end =
+      google::protobuf::io::CodedOutputStream::WriteVarint64ToArray(first.size() + second.size(), length.data());
+  trace.append(length.data(), end).append(first).append(second);
+}
+
+}  // namespace
+
+TraceWriter::TraceWriter(const Program& program, std::span<const Time> durations) : program_(program) {
+  std::vector<std::vector<Index>> parents(program.ops.size());
+  for (Index op = 0; op < parents.size(); ++op) {
+    for (const Index next : program.successors(op)) {
+      if (parents[next].empty() || parents[next].back() != op) parents[next].push_back(op);
+    }
+  }
+  std::vector<bool> is_named(program.streams.size());
+  for (Index op = 0; op < parents.size(); ++op) {
+    const Task& task = program.task_of(op);
+    wire::Node node = node_of(task, durations[program.ops[op].task]);
+    node.set_id(op);
+    node.mutable_data_deps()->Add(parents[op].begin(), parents[op].end());
+    if (task.stream != no_index && !is_named[task.stream]) {
+      attribute(node, "orrery_stream_name").set_string_val(program.streams[task.stream]);
+      is_named[task.stream] = true;
+    }
+    if (op == 0 && program.resident.count != 0)
+      attribute(node, "orrery_resident").set_int64_val(program.resident.count);
+    node.AppendToString(&shared_);
+    ends_.push_back(shared_.size());
+  }
+}
+
+void TraceWriter::write(const Job& job, Rank rank, std::string& trace) const {
+  wire::Header header;
+  header.set_version("0.0.4");
+  trace.clear();
+  append_record(trace, header.SerializeAsString());
+  std::vector<std::string> addresses(program_.tasks.size());
+  for (Index op = 0; op < ends_.size(); ++op) {
+    const Task& task = program_.task_of(op);
+    std::string& address = addresses[program_.ops[op].task];
+    if (address.empty() && task.slot != no_index) address = address_of(task, job, job.slots(rank)[task.slot]);
+    const std::size_t start = op == 0 ? 0 : ends_[op - 1];
+    append_record(trace, std::string_view(shared_).substr(start, ends_[op] - start), address);
+  }
+}
+
+Value group_file(const Job& job) {
+  Value file = Value::map();
+  for (GroupId id = 0; id < job.groups.size(); ++id) {
+    const Group& group = job.groups[id];
+    if (group.kind == GroupKind::channel) continue;
+    Value& members = file.append(group_name(id), Value::list());
+    for (int i = 0; i < group.size; ++i) members.push(job.member(group, i));
+  }
+  return file;
+}
+
+}  // namespace orrery::workload::chakra

@@ -1,0 +1,284 @@
+#include "workload/traces/kineto/replay.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+namespace orrery::workload::kineto {
+namespace {
+
+// Work that starts within this of another's end may have waited for it. It also covers the error between the clocks of
+// host and device.
+constexpr Nanos reaction = 25'000;
+// A launch that takes this long, with this many still queued on its stream, was waiting for room in the queue.
+constexpr Nanos slow_launch = 50'000;
+constexpr std::ptrdiff_t full_queue = 500;
+
+// A moment on a host thread. The time between two of them is host work.
+struct Mark {
+  enum class Kind : std::uint8_t { operator_end, operator_start, stream_wait, launch, sync, step_end };
+
+  Nanos time;
+  Kind kind;
+  Index thread;
+  Index index;  // of the operator, the activity that is launched, or the call
+};
+
+// An operation of the program, and when it ended in the profile.
+struct Done {
+  Index op = no_index;
+  Nanos end = 0;
+};
+
+struct Queued : Done {
+  Nanos launch = 0;
+};
+
+class Rebuilder {
+ public:
+  Rebuilder(const Step& step, const ReplayOptions& options)
+      : step_(step), options_(options), tracks_(step.tracks.size()), own_work_(step.calls.size()) {}
+
+  Replay run() && {
+    if (options_.start.ps > 0) start_ = builder_.add({.name = "late start", .recorded = options_.start});
+    stream_of(step_.main_thread, threads_);
+    for (const Mark& mark : marks()) {
+      Track& thread = tracks_[mark.thread];
+      if (mark.kind == Mark::Kind::stream_wait) {
+        thread.wait = mark.time;
+        continue;
+      }
+      advance(mark);
+      if (mark.kind == Mark::Kind::operator_start) thread.inside = step_.operators[mark.index].name;
+      if (mark.kind == Mark::Kind::operator_end) thread.inside = no_index;
+      if (mark.kind == Mark::Kind::launch) launch(step_.activities[mark.index], mark.time, thread);
+      if (mark.kind == Mark::Kind::sync) synchronise(mark.index, thread);
+    }
+    replay_.program = std::move(builder_).build();
+    return std::move(replay_);
+  }
+
+ private:
+  struct Track {
+    Index stream = no_index;  // in the program
+
+    // Of a host thread.
+    Done last;  // its latest mark, which it reached at `arrival` and left at `last.end`
+    Nanos arrival = 0;
+    Index inside = no_index;    // the name of the operator that it is in
+    Index current = no_index;   // the track that it last launched compute on
+    std::optional<Nanos> wait;  // when it told a stream to wait, if it has launched nothing since
+
+    // Of a device stream.
+    std::vector<Queued> queue;
+  };
+
+  Index stream_of(Index track, std::vector<Index>& known) {
+    if (tracks_[track].stream == no_index) {
+      tracks_[track].stream = builder_.stream(step_.tracks[track]);
+      known.push_back(track);
+    }
+    return tracks_[track].stream;
+  }
+
+  [[nodiscard]] bool blocks(const Call& call, const Activity& copy) const {
+    const bool may_block = call.kind == CallKind::copy ||
+                           (call.kind == CallKind::queued_copy && step_.names[copy.name].ends_with("-> Pageable)"));
+    return may_block && copy.end <= call.end + reaction;
+  }
+
+  [[nodiscard]] std::vector<Mark> marks() const {
+    std::vector<Mark> marks{{step_.length, Mark::Kind::step_end, step_.main_thread, 0}};
+    for (Index i = 0; i < step_.operators.size(); ++i) {
+      const Span& span = step_.operators[i];
+      if (span.start == span.end) continue;
+      marks.push_back({span.start, Mark::Kind::operator_start, span.track, i});
+      marks.push_back({span.end, Mark::Kind::operator_end, span.track, i});
+    }
+    for (Index i = 0; i < step_.calls.size(); ++i) {
+      const Call& call = step_.calls[i];
+      if (call.kind == CallKind::stream_wait) marks.push_back({call.start, Mark::Kind::stream_wait, call.track, i});
+      if (call.kind > CallKind::stream_wait) marks.push_back({call.start, Mark::Kind::sync, call.track, i});
+    }
+    add_launches(marks);
+    std::ranges::sort(marks, {}, [](const Mark& mark) { return std::tuple(mark.time, mark.kind, mark.index); });
+    return marks;
+  }
+
+  void add_launches(std::vector<Mark>& marks) const {
+    std::vector<std::vector<Nanos>> ends(tracks_.size());
+    const std::size_t first = marks.size();
+    std::vector<Mark> syncs;
+    for (Index i = 0; i < step_.activities.size(); ++i) {
+      const Launched& work = step_.activities[i];
+      std::vector<Nanos>& before = ends[work.track];
+      Mark mark{std::min(work.start, step_.length), Mark::Kind::launch, step_.main_thread, i};
+      if (work.call != no_index) {
+        const Call& call = step_.calls[work.call];
+        const bool is_held = call.end - call.start > slow_launch && std::ssize(before) >= full_queue &&
+                             before.end()[-full_queue] > call.start;
+        const bool is_blocking = blocks(call, work);
+        mark.time = is_blocking ? call.start : std::clamp(work.start, call.start, call.end);
+        mark.thread = call.track;
+        if (is_blocking || is_held) syncs.push_back({call.start, Mark::Kind::sync, call.track, work.call});
+      }
+      before.push_back(work.end);
+      marks.push_back(mark);
+    }
+    // A stream runs its work in the order of launch, whatever the clocks say.
+    std::vector<Nanos> next(tracks_.size(), std::numeric_limits<Nanos>::max());
+    for (std::size_t i = marks.size(); i-- > first;) {
+      Nanos& limit = next[step_.activities[marks[i].index].track];
+      limit = marks[i].time = std::min(marks[i].time, limit);
+    }
+    marks.insert(marks.end(), syncs.begin(), syncs.end());
+  }
+
+  // Adds the host work up to a mark. A thread that was quiet while another ran, as the main thread is during the
+  // backward pass, was waiting for it.
+  void advance(const Mark& mark) {
+    const Index stream = stream_of(mark.thread, threads_);
+    Track& thread = tracks_[mark.thread];
+    Done from{thread.last.op == no_index ? start_ : thread.last.op, thread.last.end};
+    for (const Index track : threads_) {
+      const Track& other = tracks_[track];
+      if (other.arrival >= thread.last.end && other.last.end > from.end && other.last.end <= mark.time)
+        from = other.last;
+    }
+    thread.arrival = std::max(mark.time, from.end);
+    if (mark.time <= from.end && (thread.last.op == no_index || from.op == thread.last.op)) {
+      thread.last = from;
+      return;
+    }
+    const Index op = builder_.add({.kind = TaskKind::host,
+                                   .name = thread.inside == no_index ? "between operators" : step_.names[thread.inside],
+                                   .stream = stream,
+                                   .recorded = from_nanos(thread.arrival - from.end).scaled(options_.host_scale)},
+                                  {from.op});
+    thread.last = {op, thread.arrival};
+  }
+
+  // A stream's last work that was launched by one time and had ended by another.
+  [[nodiscard]] Done last_of(Index track, Nanos launched, Nanos ended) const {
+    const std::vector<Queued>& queue = tracks_[track].queue;
+    const auto next = std::ranges::partition_point(
+        queue, [&](const Queued& work) { return work.launch <= launched && work.end <= ended; });
+    return next == queue.begin() ? Done{} : Done(next[-1]);
+  }
+
+  // What a thread's pending wait can have been for: all that it had seen launched, and that had ended in time.
+  void resolve_wait(Track& thread, Index own, Nanos ended, std::vector<Done>& parents) const {
+    const std::optional<Nanos> wait = std::exchange(thread.wait, std::nullopt);
+    if (!wait) return;
+    for (const Index track : streams_) {
+      if (track != own) parents.push_back(last_of(track, *wait, ended));
+    }
+  }
+
+  [[nodiscard]] Done latest_before(Nanos launched, Nanos ended) const {
+    Done latest;
+    for (const Index track : streams_) {
+      if (const Done done = last_of(track, launched, ended); done.end > latest.end) latest = done;
+    }
+    // The replay starts with an idle device, so a wait for an earlier step's work is dropped.
+    const auto earlier = std::ranges::upper_bound(step_.earlier_ends, ended);
+    return earlier != step_.earlier_ends.begin() && earlier[-1] > latest.end ? Done{no_index, earlier[-1]} : latest;
+  }
+
+  [[nodiscard]] Task task_for(const Launched& work) const {
+    const Time duration = from_nanos(work.end - work.start);
+    if (work.transfer == no_index) {
+      return {.kind = TaskKind::compute,
+              .name = step_.names[work.name],
+              .recorded = work.is_kernel ? duration.scaled(options_.compute_scale) : duration};
+    }
+    return options_.transfers[work.transfer];
+  }
+
+  // The time from the last thing that device work waited for until it started.
+  Index add_delay(const Done& cause, Nanos start, const Track& thread) {
+    if (start <= cause.end) return no_index;
+    Task task{.name = "gap between kernels", .recorded = from_nanos(start - cause.end)};
+    if (start - cause.end > reaction) {
+      task.name = "unexplained delay";
+      replay_.unexplained += from_nanos(start - cause.end);
+    } else if (cause.op == thread.last.op) {
+      task.kind = TaskKind::host;
+      task.name = "launch latency";
+      task.recorded = from_nanos(start - cause.end).scaled(options_.host_scale);
+    }
+    return builder_.add(std::move(task), {cause.op == no_index ? thread.last.op : cause.op});
+  }
+
+  void launch(const Launched& work, Nanos time, Track& thread) {
+    Task task = task_for(work);
+    task.stream = stream_of(work.track, streams_);
+    std::vector<Queued>& queue = tracks_[work.track].queue;
+    const Done previous = queue.empty() ? Done{} : Done(queue.back());
+    std::vector<Done> others;
+    if (work.transfer == no_index) {
+      resolve_wait(thread, work.track, work.start, others);
+      thread.current = work.track;
+    } else {
+      // PyTorch starts a collective after all that is queued on the caller's stream.
+      thread.wait.reset();
+      if (thread.current != no_index && thread.current != work.track) {
+        others.push_back(last_of(thread.current, time, work.start));
+      }
+    }
+    Done cause = previous.end > thread.last.end ? previous : thread.last;
+    if (work.start - cause.end > reaction) {
+      const Done latest = latest_before(time, work.start);
+      if (latest.end > cause.end) others.push_back(latest);
+    }
+    for (const Done& other : others) cause = other.end > cause.end ? other : cause;
+
+    const Index latency = add_delay(cause, work.start, thread);
+    const Index op = builder_.add(std::move(task), {thread.last.op, latency});
+    std::ranges::sort(others, {}, &Done::op);
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      if (others[i].op == no_index || (i > 0 && others[i].op == others[i - 1].op)) continue;
+      builder_.depend(op, others[i].op);
+      ++replay_.inferred_waits;
+    }
+    queue.push_back({{op, std::max(work.end, previous.end)}, time});
+    if (work.call != no_index && blocks(step_.calls[work.call], work)) own_work_[work.call] = queue.back();
+  }
+
+  // The thread goes on once the work that it waits for has ended. What is left of the call is host work.
+  void synchronise(Index index, Track& thread) {
+    const Call& call = step_.calls[index];
+    std::vector<Done> parents{own_work_[index]};
+    const auto await = [&](Index track) {
+      const std::vector<Queued>& queue = tracks_[track].queue;
+      if (!queue.empty() && queue.back().end <= call.end + reaction) parents.push_back(queue.back());
+    };
+    if (call.kind == CallKind::device_sync) std::ranges::for_each(streams_, await);
+    if (call.kind == CallKind::stream_sync && thread.current != no_index) await(thread.current);
+    if (call.kind == CallKind::stream_sync) resolve_wait(thread, no_index, call.end, parents);
+    if (call.end - std::max(call.start, std::ranges::max(parents, {}, &Done::end).end) > reaction) {
+      if (const Done latest = latest_before(call.start, call.end); latest.end > call.start) parents.push_back(latest);
+    }
+    thread.last.op = builder_.add({.name = step_.names[call.name], .stream = thread.stream}, {thread.last.op});
+    for (const Done& parent : parents) {
+      builder_.depend(thread.last.op, parent.op);
+      thread.last.end = std::max(thread.last.end, std::min(parent.end, call.end));
+    }
+  }
+
+  const Step& step_;
+  const ReplayOptions& options_;
+  ProgramBuilder builder_;
+  Replay replay_;
+  Index start_ = no_index;
+  std::vector<Track> tracks_;
+  std::vector<Index> threads_;  // the tracks in use, of each kind
+  std::vector<Index> streams_;
+  std::vector<Done> own_work_;  // by call: the copy that it blocks on
+};
+
+}  // namespace
+
+Replay rebuild(const Step& step, const ReplayOptions& options) { return Rebuilder(step, options).run(); }
+
+}  // namespace orrery::workload::kineto

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workload/traces/kineto/trace.h"
+
+namespace orrery::workload::kineto {
+
+// Device work, with the call that launched it.
+struct Launched : Activity {
+  Index call = no_index;  // in Step::calls; none if the trace has lost it
+};
+
+// One training step of one rank. Times count from the step's start on the host, and each list is in order of start.
+struct Step {
+  std::string file;
+  std::optional<std::int64_t> rank;
+  std::optional<std::int64_t> world_size;
+  std::optional<std::int64_t> number;  // none if the trace marks no steps, so that this is all of it
+  Nanos origin = 0;                    // on the rank's clock
+  Nanos length = 0;                    // on the host
+  Nanos measured = 0;                  // the same, or how much later the device ends this step than the one before
+  Index main_thread = 0;
+
+  std::vector<std::string> names;
+  std::vector<std::string> tracks;
+  std::vector<ProcessGroup> groups;
+  std::vector<Transfer> transfers;
+  std::vector<Span> operators;  // the outermost on each thread
+  std::vector<Call> calls;
+  std::vector<Launched> activities;
+  std::vector<Nanos> earlier_ends;  // of device work that earlier steps left running, in order
+};
+
+// The step with this number, or else the first. Nothing if the trace does not have that number.
+std::optional<Step> cut_step(Trace trace, std::optional<std::int64_t> number);
+
+}  // namespace orrery::workload::kineto
