@@ -35,7 +35,7 @@ std::vector<std::uint64_t> colours(const PlacedJob& placed, std::span<const netw
     const Index program = job.program_of_rank[rank];
     all.push_back(hash_of(0, program, bits_of(placed.slowdowns[rank]), is_unique[program] ? rank : no_index));
   }
-  for (GroupId group = 0; group < job.groups.size(); ++group) {
+  for (const GroupId group : job.groups.ids()) {
     std::uint64_t colour = hash_of(1, placed.groups[group].communicator, placed.groups[group].tier);
     for (const network::Footprint& footprint : placed.footprints_of(group)) {
       colour = hash_of(colour ^ bits_of(footprint.rate.bytes_per_second), footprint.latency.ps);
@@ -78,7 +78,7 @@ LabelledGraph incidence(const PlacedJob& placed, std::size_t links) {
         if (slots[slot] != no_index) add(static_cast<Index>(rank), first_group + slots[slot], slot);
       }
     }
-    for (GroupId group = 0; group < job.groups.size(); ++group) {
+    for (const GroupId group : job.groups.ids()) {
       for_each_link(placed.footprints_of(group),
                     [&](Index link, std::uint32_t label) { add(first_group + group, first_link + link, label); });
     }
@@ -141,18 +141,31 @@ FoldedJob fold(const PlacedJob& placed) {
 
   for (const Index link : links.representatives) folded.links.push_back(all_links[link]);
   for (std::size_t i = 0; i < groups.sizes.size(); ++i) {
-    folded.groups.push_back({groups.representatives[i], groups.sizes[i], 0, folded.footprints.size()});
-    for (network::Footprint footprint : placed.footprints_of(groups.representatives[i])) {
+    const GroupId group = GroupId::at(groups.representatives[i]);
+    folded.groups.push_back({.representative = group,
+                             .size = groups.sizes[i],
+                             .communicator = CommunicatorId::at(Index{placed.groups[group].communicator}),
+                             .tier = placed.groups[group].tier,
+                             .memberships = 0,
+                             .first_footprint = folded.footprints.size(),
+                             .footprint_count = placed.footprints_of(group).size()});
+    for (network::Footprint footprint : placed.footprints_of(group)) {
       if (has_loads) footprint.loads = folded.loads.emplace_back(folded_loads(footprint.loads, groups.sizes[i], links));
       folded.footprints.push_back(footprint);
     }
   }
   for (std::size_t i = 0; i < ranks.sizes.size(); ++i) {
     const auto rank = static_cast<Rank>(ranks.representatives[i]);
-    folded.ranks.push_back({rank, ranks.sizes[i], folded.group_of_membership.size()});
+    folded.ranks.push_back({.representative = rank,
+                            .size = ranks.sizes[i],
+                            .program = job.program_index(rank),
+                            .slowdown = placed.slowdowns[static_cast<Index>(rank)],
+                            .node = placed.node_of(rank),
+                            .first_membership = folded.group_of_membership.size()});
     for (const GroupId group : job.slots(rank)) {
-      folded.group_of_membership.push_back(group == no_index ? no_index : groups.of[group]);
-      if (group != no_index) ++folded.groups[groups.of[group]].memberships;
+      const GroupClassId group_class = group.exists() ? GroupClassId::at(groups.of[group]) : GroupClassId{};
+      folded.group_of_membership.push_back(group_class);
+      if (group_class.exists()) ++folded.groups[group_class].memberships;
     }
   }
   folded.class_of_rank = std::move(ranks.of);
