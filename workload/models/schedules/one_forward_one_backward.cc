@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "workload/models/schedules/kinds.h"
+
+namespace orrery::workload {
+namespace {
+
+// Micro-batches go through a stage's chunks in rounds. A round holds one for each stage, or a few more where they do
+// not divide evenly.
+int round_count(const PipelineShape& shape) { return std::max(1, shape.micro_batches / shape.stages); }
+
+std::vector<Action> forward_order(const PipelineShape& shape, const std::vector<int>& chunks) {
+  const int rounds = round_count(shape);
+  std::vector<Action> order;
+  order.reserve(chunks.size() * static_cast<std::size_t>(shape.micro_batches));
+  int first = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const int size = shape.micro_batches / rounds + (round < shape.micro_batches % rounds ? 1 : 0);
+    for (const int chunk : chunks) {
+      for (int i = 0; i < size; ++i) order.push_back({ActionKind::forward, chunk, first + i});
+    }
+    first += size;
+  }
+  return order;
+}
+
+// Forward passes before the first backward one, if there are that many.
+int warm_up(const PipelineShape& shape, int stage) {
+  const int later_stages = shape.stages - 1 - stage;
+  if (shape.virtual_stages == 1) return later_stages + 1;
+  const int rounds = round_count(shape);
+  const int largest_round = (shape.micro_batches + rounds - 1) / rounds;
+  return 2 * later_stages + (shape.virtual_stages - 1) * largest_round + 1;
+}
+
+}  // namespace
+
+// After its warm-up, a stage alternates backward and forward passes (Narayanan et al., 2021). Backward passes come in
+// the order of the forward ones, with the stage's chunks reversed.
+StageSchedule one_forward_one_backward(const PipelineShape& shape, int stage) {
+  StageSchedule schedule{.chunks = interleaved_chunks(shape, stage)};
+  const std::vector<Action> forward = forward_order(shape, schedule.chunks);
+  const int ends = schedule.chunks.front() + schedule.chunks.back();
+  auto next = forward.begin() + std::min<std::ptrdiff_t>(warm_up(shape, stage), std::ssize(forward));
+  schedule.actions.reserve(2 * forward.size());
+  schedule.actions.assign(forward.begin(), next);
+  for (const Action& mirror : forward) {
+    schedule.actions.push_back({ActionKind::backward, ends - mirror.chunk, mirror.micro_batch});
+    if (next == forward.end()) continue;
+    schedule.actions.push_back(*next);
+    ++next;
+  }
+  return schedule;
+}
+
+}  // namespace orrery::workload
