@@ -17,7 +17,7 @@ class InputError : public std::runtime_error {
 // the key; whoever holds the scenario puts the file and line in front.
 class SettingError : public InputError {
  public:
-  SettingError(std::string key, const std::string& rest) : InputError(key + " " + rest), key_(std::move(key)) {}
+  SettingError(std::string key, const std::string& rest);
   [[nodiscard]] const std::string& key() const { return key_; }
 
  private:
@@ -44,15 +44,8 @@ struct Warning {
 // Keeps the first warning of each code, so that a thousand ranks with one trait give one line.
 class Warnings {
  public:
-  void add(std::string code, std::string message) {
-    for (const Warning& known : list_) {
-      if (known.code == code) return;
-    }
-    list_.push_back({std::move(code), std::move(message)});
-  }
-  void add(const Warnings& others) {
-    for (const Warning& warning : others.list_) add(warning.code, warning.message);
-  }
+  void add(std::string code, std::string message);
+  void add(const Warnings& others);
   [[nodiscard]] const std::vector<Warning>& list() const { return list_; }
 
  private:

@@ -97,6 +97,8 @@ void throw_for_item(const Value& item, const std::exception& error) {
   throw InputError(fmt::format("and one entry is {}, {}", item.describe(), error.what()));
 }
 
+Fields::Fields(const Value& map, std::string path) : map_(map), path_(std::move(path)) {}
+
 Value Fields::read(const Value& map, const Declare& declare, std::string path) {
   if (!map.is_map() && !map.is_null()) {
     throw InputError(fmt::format("{}{} is {}, where keys and values belong.", map.place().prefix(),
@@ -121,7 +123,8 @@ std::vector<KeyEntry> Fields::catalogue(const Declare& declare) {
 void Fields::word(std::string_view key, std::string& target, const std::vector<std::string>& names,
                   std::string_view help) {
   if (cataloguing()) return record(key, alternatives(names), target.empty() ? "required" : target, help);
-  field(key, target, target.empty() ? fmt::format("Use {}.", alternatives(names)) : "", {}, target.empty());
+  field(key, &target, codec_for<std::string>, target.empty() ? fmt::format("Use {}.", alternatives(names)) : "", {},
+        target.empty());
   if (given(key) != nullptr && std::ranges::find(names, target) == names.end()) {
     fail(key, fmt::format("is {}. Did you mean {}? It can be {}.", in_quotes(target), nearest(target, names),
                           alternatives(names)));
@@ -187,14 +190,29 @@ void Fields::kinds(std::string_view help, const std::vector<Variant>& variants) 
   variant_ = outer;
 }
 
-const Value* Fields::given(std::string_view key) const {
-  const Value* value = map_.find(key);
-  return value != nullptr && !value->is_null() ? value : nullptr;
+void Fields::accept(std::string_view key, Value resolved) {
+  known_.emplace_back(key);
+  resolve(key, std::move(resolved));
 }
+
+const Value* Fields::given(std::string_view key) const { return map_.given(key); }
 
 void Fields::fail(std::string_view key, std::string_view rest) const {
   const Value* value = map_.find(key);
   throw InputError(fmt::format("{}{} {}", (value != nullptr ? *value : map_).place().prefix(), path_to(key), rest));
+}
+
+void Fields::field(std::string_view key, void* target, const Codec& codec, std::string_view help, Range range,
+                   bool needed) {
+  if (cataloguing()) return record(key, codec.type(), needed ? Value("required") : codec.write(target), help);
+  if (const Value* value = visit(key, needed, help)) {
+    try {
+      codec.read(*value, range, target);
+    } catch (const std::exception& error) {
+      fail(key, "is " + value->describe() + ", " + error.what());
+    }
+  }
+  resolve(key, codec.write(target));
 }
 
 const Value* Fields::visit(std::string_view key, bool needed, std::string_view help) {

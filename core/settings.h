@@ -52,8 +52,8 @@ void decode(const Value& value, Range range, Value& out);
 
 template <class T>
 void decode(const Value& value, Range range, std::vector<T>& out) {
-  if (!value.is_list()) return decode(value, range, (out = std::vector<T>(1)).front());
   out.clear();
+  if (!value.is_list()) return decode(value, range, out.emplace_back());
   for (const Value& item : value.items()) {
     try {
       decode(item, range, out.emplace_back());
@@ -129,11 +129,11 @@ class Fields {
   // What `target` holds beforehand is the default. A single value is accepted where a list is expected.
   template <class T>
   void optional(std::string_view key, T& target, std::string_view help, Range range = {}) {
-    field(key, target, help, range, false);
+    field(key, &target, codec_for<T>, help, range, false);
   }
   template <class T>
   void required(std::string_view key, T& target, std::string_view help, Range range = {}) {
-    field(key, target, help, range, true);
+    field(key, &target, codec_for<T>, help, range, true);
   }
 
   // One of `names`. An empty default makes the key required.
@@ -159,7 +159,7 @@ class Fields {
   void kinds(std::string_view help, const std::vector<Variant>& variants);
 
   // A key that the caller has read and checked itself, starting from `given`.
-  void accept(std::string_view key, Value resolved) { known_.emplace_back(key), resolve(key, std::move(resolved)); }
+  void accept(std::string_view key, Value resolved);
 
   // The value as given, for a key that may take several forms. Null while the catalogue is made.
   [[nodiscard]] const Value* given(std::string_view key) const;
@@ -168,21 +168,20 @@ class Fields {
   [[noreturn]] void fail(std::string_view key, std::string_view rest) const;
 
  private:
-  Fields(const Value& map, std::string path) : map_(map), path_(std::move(path)) {}
-
+  // How a setting of one type is read, written and named. Only this is compiled for each type.
+  struct Codec {
+    void (*read)(const Value& value, Range range, void* target);
+    Value (*write)(const void* target);
+    std::string (*type)();
+  };
   template <class T>
-  void field(std::string_view key, T& target, std::string_view help, Range range, bool needed) {
-    if (cataloguing()) return record(key, type_name<T>(), needed ? Value("required") : encode(target), help);
-    if (const Value* value = visit(key, needed, help)) {
-      try {
-        decode(*value, range, target);
-      } catch (const std::exception& error) {
-        fail(key, "is " + value->describe() + ", " + error.what());
-      }
-    }
-    resolve(key, encode(target));
-  }
+  static constexpr Codec codec_for{
+      [](const Value& value, Range range, void* target) { decode(value, range, *static_cast<T*>(target)); },
+      [](const void* target) -> Value { return encode(*static_cast<const T*>(target)); }, &type_name<T>};
 
+  Fields(const Value& map, std::string path);
+
+  void field(std::string_view key, void* target, const Codec& codec, std::string_view help, Range range, bool needed);
   const Value* visit(std::string_view key, bool needed, std::string_view help);
   void resolve(std::string_view key, Value value);
   void record(std::string_view key, std::string type, const Value& fallback, std::string_view help);

@@ -35,7 +35,10 @@ struct Time {
     return a;
   }
   friend constexpr Time operator-(Time a, Time b) { return {a.ps - b.ps}; }
-  Time& operator+=(Time other) { return *this = *this + other; }
+  Time& operator+=(Time other) {
+    *this = *this + other;
+    return *this;
+  }
   friend constexpr auto operator<=>(Time, Time) = default;
 };
 
@@ -62,7 +65,10 @@ struct Bytes {
   }
   friend constexpr Bytes operator-(Bytes a, Bytes b) { return {a.count - b.count}; }
   friend constexpr Bytes operator/(Bytes a, std::int64_t parts) { return {a.count / parts}; }
-  Bytes& operator+=(Bytes other) { return *this = *this + other; }
+  Bytes& operator+=(Bytes other) {
+    *this = *this + other;
+    return *this;
+  }
   friend constexpr auto operator<=>(Bytes, Bytes) = default;
 };
 

@@ -25,9 +25,9 @@ bool is_named_list(const Value& value) {
 bool inherits(const Value& base, const Value& top) {
   const Value* replace = top.find("replace");
   if (replace != nullptr && lower_case(replace->text()) == "true") return false;
-  const Value* old_kind = base.find("kind");
+  const Value* old_kind = base.given("kind");
   const Value* new_kind = top.find("kind");
-  return old_kind == nullptr || old_kind->is_null() || new_kind == nullptr || old_kind->text() == new_kind->text();
+  return old_kind == nullptr || new_kind == nullptr || old_kind->text() == new_kind->text();
 }
 
 // Merges into an item of a list, which keeps its name even if it inherits nothing else.
@@ -99,6 +99,20 @@ std::string Place::prefix() const {
   return line > 0 ? fmt::format("{}:{}: ", source->name, line) : source->name + ": ";
 }
 
+Value::Value() = default;
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value::Value(std::string text) : kind_(Kind::text), text_(std::move(text)) {}
+Value::Value(std::string_view text) : kind_(Kind::text), text_(text) {}
+Value::Value(const char* text) : kind_(Kind::text), text_(text) {}
+Value::Value(bool truth) : kind_(Kind::plain), text_(truth ? "true" : "false") {}
+Value::Value(std::int64_t number) : kind_(Kind::plain), text_(std::to_string(number)) {}
+Value::Value(std::uint64_t number) : kind_(Kind::plain), text_(std::to_string(number)) {}
+
 Value::Value(double number) {
   if (std::isfinite(number)) *this = plain(fmt::format("{}", number));
 }
@@ -140,17 +154,25 @@ Value* Value::find(std::string_view key) {
   return found == nullptr ? nullptr : &items_[static_cast<std::size_t>(found - items_.data())];
 }
 
+const Value* Value::given(std::string_view key) const {
+  const Value* value = find(key);
+  return value != nullptr && !value->is_null() ? value : nullptr;
+}
+
 const Value* Value::find_path(std::string_view path) const {
   const Value* value = this;
   for (const std::string& key : split(path, '.')) {
-    if (value = value->find(key); value == nullptr) break;
+    value = value->find(key);
+    if (value == nullptr) break;
   }
   return value;
 }
 
 Value& Value::set(std::string_view key, Value value) {
-  if (Value* known = find(key)) return *known = std::move(value);
-  return append(std::string(key), std::move(value));
+  Value* known = find(key);
+  if (known == nullptr) return append(std::string(key), std::move(value));
+  *known = std::move(value);
+  return *known;
 }
 
 Value& Value::append(std::string key, Value value) {
@@ -171,6 +193,13 @@ void Value::erase(std::string_view key) {
   if (is_map()) keys_.erase(keys_.begin() + index);
   items_.erase(items_.begin() + index);
 }
+
+void Value::reserve(std::size_t items) {
+  if (is_map()) keys_.reserve(items);
+  items_.reserve(items);
+}
+
+void Value::set_place(const Place& place) { place_ = place; }
 
 std::string Value::describe() const {
   if (is_scalar()) return kind_ == Kind::plain && parse_number(text_) ? text_ : in_quotes(text_);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -36,14 +37,23 @@ class Value {
     map
   };
 
-  Value() = default;
-  Value(std::string text) : kind_(Kind::text), text_(std::move(text)) {}
-  Value(std::string_view text) : Value(std::string(text)) {}
-  Value(const char* text) : Value(std::string(text)) {}
-  Value(bool truth) : kind_(Kind::plain), text_(truth ? "true" : "false") {}
+  Value();
+  Value(std::string text);
+  Value(std::string_view text);
+  Value(const char* text);
+  Value(bool truth);
   Value(double number);
+  Value(std::int64_t number);
+  Value(std::uint64_t number);
   template <std::integral Integer>
-  Value(Integer number) : kind_(Kind::plain), text_(std::to_string(number)) {}
+  Value(Integer number) : Value(std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>{number}) {}
+
+  // These are the default ones. They are recursive, and slow to compile in each source that holds a Value.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
 
   static Value plain(std::string text);
   static Value list(std::vector<Value> items = {});
@@ -64,7 +74,9 @@ class Value {
   // A map's value; in a list, the item whose `name` is `key`, or else the item at that index. Null if there is none.
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] Value* find(std::string_view key);
-  // The same for "network.tiers.scale_out".
+  // The same, but a key whose value is null counts as absent, as it does in all that users write.
+  [[nodiscard]] const Value* given(std::string_view key) const;
+  // As `find`, for "network.tiers.scale_out".
   [[nodiscard]] const Value* find_path(std::string_view path) const;
 
   Value& set(std::string_view key, Value value);
@@ -72,12 +84,14 @@ class Value {
   Value& append(std::string key, Value value);
   Value& push(Value item);
   void erase(std::string_view key);
+  // Makes room in a list or a map.
+  void reserve(std::size_t items);
 
   // For messages: `"text"`, "a list", "a map" or "empty".
   [[nodiscard]] std::string describe() const;
 
   [[nodiscard]] const Place& place() const { return place_; }
-  void set_place(Place place) { place_ = std::move(place); }
+  void set_place(const Place& place);
 
  private:
   Kind kind_ = Kind::null;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "core/parallel.h"
 #include "core/text.h"
 #include "study/nulls.h"
 #include "study/run.h"
-#include "study/workers.h"
 
 namespace orrery::study {
 namespace {

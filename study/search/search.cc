@@ -6,11 +6,11 @@
 #include <map>
 #include <mutex>
 
+#include "core/parallel.h"
 #include "study/run.h"
 #include "study/search/candidates.h"
 #include "study/search/leaders.h"
 #include "study/shared_jobs.h"
-#include "study/workers.h"
 
 namespace orrery::study {
 namespace {

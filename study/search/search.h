@@ -8,7 +8,7 @@ namespace orrery::study {
 
 // Branch and bound over a scenario's `search` section; a scenario without one is searched as for `search: {}`.
 // It gives what simulating every candidate would, on any number of threads. `threads` and `progress` are as in
-// sweep/workers.h. Throws an InputError if no candidate is valid.
+// core/parallel.h. Throws an InputError if no candidate is valid.
 SearchResult search(Value document, int threads = 0, const Progress& progress = {},
                     const Registry& registry = Registry::built_in());
 

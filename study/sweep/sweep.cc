@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "core/parallel.h"
 #include "core/text.h"
 #include "study/run.h"
 #include "study/sweep/fingerprint.h"
-#include "study/workers.h"
 
 namespace orrery::study {
 

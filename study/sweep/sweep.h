@@ -40,7 +40,7 @@ class Sweep {
   [[nodiscard]] std::uint64_t fingerprint() const;
 
   // Calls `finished` as each point ends, for one at a time. A point that fails does not end the sweep.
-  // `threads` and `progress` are as in workers.h.
+  // `threads` and `progress` are as in core/parallel.h.
   void run(std::span<const std::size_t> points, int threads, const std::function<void(const Outcome&)>& finished,
            const Progress& progress = {}) const;
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <numeric>
 
+#include "core/parallel.h"
 #include "core/text.h"
 #include "report/sweep_table.h"
 #include "study/document.h"
 #include "study/run.h"
-#include "study/workers.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::study {
@@ -216,15 +216,6 @@ TEST(SharedJobs, ATraceIsReadOnceForAllHardwareAndAgainOnlyPastTheBudget) {
   };
   EXPECT_EQ(reads_with(1_GB, 3), 2);
   EXPECT_EQ(reads_with(0_B, 1), 8);
-}
-
-TEST(Workers, AStopReachesWorkThatIsRunning) {
-  std::atomic<int> started = 0;
-  const auto endless = [&](std::size_t /*index*/, const Progress& goes_on) {
-    for (++started; goes_on(0);) continue;
-  };
-  EXPECT_THROW(for_each_index(100, 1, endless, [&](double /*done*/) { return started == 0; }), Stopped);
-  EXPECT_EQ(started, 1);
 }
 
 }  // namespace
