@@ -9,6 +9,7 @@ namespace orrery::study::llm {
 namespace {
 
 using namespace workload::llm;
+using namespace workload::layers;
 using workload::Collective;
 using workload::GroupKind;
 
@@ -35,6 +36,7 @@ class Stopwatch {
         cluster_(cluster),
         probe_(probe),
         rank_(stage * layout_.stage_ranks()),
+        slice_(plan.slice_bytes()),
         port_rate_(port_rate(cluster.network)) {}
 
   [[nodiscard]] double seconds(const Pass& pass) const {
@@ -45,16 +47,16 @@ class Stopwatch {
     for (const Phase& phase : pass.phases) {
       double compute = 0;
       for (const Operator& work : phase.operators) compute += kernel_seconds(cluster_.system.device, work.kernel);
-      const bool is_tensor = phase.transfer && phase.transfer->slot == tensor_slot;
+      const bool is_tensor = phase.communication && phase.communication->slot == tensor_slot;
       const double transfer =
-          is_tensor ? collective(phase.transfer->collective, phase.transfer->bytes, layout_.tensor, 1) : 0;
+          is_tensor ? collective(phase.communication->collective, phase.communication->bytes, layout_.tensor, 1) : 0;
       total += phase.stall.ps > 0 ? 0 : std::max(compute + lost * transfer, transfer);
     }
     return total;
   }
 
-  double seconds(const std::vector<const Block*>& chunk, Direction direction) {
-    return sum(chunk, static_cast<int>(direction), [&](const Block& block) { return seconds(block.pass(direction)); });
+  double seconds(const std::vector<const Module*>& chunk, Direction direction) {
+    return sum(chunk, static_cast<int>(direction), [&](const Module& block) { return seconds(block.pass(direction)); });
   }
 
   [[nodiscard]] double gather(Weights weights) const {
@@ -69,11 +71,11 @@ class Stopwatch {
   double sharding(const Stage& stage) {
     if (layout_.zero < 2) return 0;
     const double gathers = layout_.zero < 3 ? 0 : settings_.forward_only ? 1 : 2;
-    const auto moves = [&](const Block& block) {
+    const auto moves = [&](const Module& block) {
       return (gathers > 0 ? gathers * gather(block.weights) : 0) + (settings_.forward_only ? 0 : reduce(block.weights));
     };
     double total = 0;
-    for (const std::vector<const Block*>& chunk : stage.chunks) total += sum(chunk, -1, moves);
+    for (const std::vector<const Module*>& chunk : stage.chunks) total += sum(chunk, -1, moves);
     return total;
   }
 
@@ -84,23 +86,23 @@ class Stopwatch {
     const int onward = layout_.virtual_stages - (stage.index + 1 == layout_.pipeline ? 1 : 0);
     const int back = layout_.virtual_stages - (stage.index == 0 ? 1 : 0);
     const int gradients = settings_.forward_only ? 0 : 1;
-    const double slice = slice_bytes(settings_, layout_);
+    const double slice = slice_;
     const auto sends = [&](int count, int step) {
       if (count == 0 || settings_.overlap.has(Axis::pipeline)) return 0.0;
       const int to = (stage.index + step + layout_.pipeline) % layout_.pipeline * layout_.stage_ranks();
       return count * probed({.kind = GroupKind::channel, .size = 2, .first = rank_, .stride = to - rank_},
                             Collective::all_reduce, slice / settings_.what_if.compression(Axis::pipeline));
     };
-    const Pass widen{{{.transfer = Transfer{Axis::tensor, tensor_slot, Collective::all_gather, slice}}}};
+    const Pass widen{{{.communication = Communication{Axis::tensor, tensor_slot, Collective::all_gather, slice}}}};
     const double gathering = layout_.sequence ? 0 : seconds(with_changes(widen, settings_.what_if));
     return sends(onward, 1) + sends(gradients * back, -1) + (back + gradients * onward) * gathering;
   }
 
  private:
   template <class Measure>
-  double sum(const std::vector<const Block*>& chunk, int what, const Measure& measure) {
+  double sum(const std::vector<const Module*>& chunk, int what, const Measure& measure) {
     double total = 0;
-    for (const Block* block : chunk) {
+    for (const Module* block : chunk) {
       const auto [entry, is_new] = known_.try_emplace({block, what});
       if (is_new) entry->second = measure(*block);
       total += entry->second;
@@ -129,19 +131,22 @@ class Stopwatch {
   const Cluster& cluster_;
   Probe* probe_;
   Rank rank_;
+  double slice_;
   double port_rate_;
   std::vector<workload::RankAxis> axes_{
       {"tensor", layout_.tensor}, {"context", layout_.context}, {"data", layout_.data}, {"pipeline", layout_.pipeline}};
-  std::map<std::pair<const Block*, int>, double> known_;
+  std::map<std::pair<const Module*, int>, double> known_;
 };
 
 // What the stage holds when its first backward pass starts.
 double memory_in_flight(const Plan& plan, const Stage& stage) {
   double bytes = stage.resident.all();
   if (plan.settings().forward_only) return bytes;
-  const std::vector<int> passes = passes_in_flight(plan.settings(), plan.layout(), stage.index);
-  for (std::size_t chunk = 0; chunk < passes.size(); ++chunk) {
-    for (const Block* block : stage.chunks[chunk]) bytes += passes[chunk] * block->pass(Direction::forward).allocates;
+  for (const workload::Action& action : plan.pipeline().stage(stage.index).actions) {
+    if (action.kind != workload::ActionKind::forward) break;
+    for (const Module* module : stage.chunks[static_cast<std::size_t>(action.chunk / plan.layout().pipeline)]) {
+      bytes += module->pass(Direction::forward).allocates;
+    }
   }
   return bytes;
 }
@@ -150,7 +155,7 @@ double memory_in_flight(const Plan& plan, const Stage& stage) {
 double passes_seconds(const Plan& plan, const Stage& stage, Stopwatch& watch) {
   const Settings& settings = plan.settings();
   double work = 0;
-  for (const std::vector<const Block*>& chunk : stage.chunks) {
+  for (const std::vector<const Module*>& chunk : stage.chunks) {
     work += watch.seconds(chunk, Direction::forward);
     if (settings.forward_only) continue;
     work += watch.seconds(chunk, Direction::backward) + watch.seconds(chunk, Direction::weights);
@@ -167,7 +172,7 @@ double update_seconds(const Plan& plan, const Stage& stage, const Stopwatch& wat
   const int zero = plan.layout().zero;
   double seconds = settings.software.step_overhead.seconds();
   if (settings.forward_only) return seconds;
-  seconds += watch.seconds(stage.optimizer);
+  seconds += watch.seconds(adam_update(settings, plan.layout(), stage.weights));
   if (settings.overlap.has(Axis::data)) return seconds;
   return seconds + (zero < 2 ? watch.reduce(stage.weights) : 0) +
          (zero == 1 || zero == 2 ? watch.gather(stage.weights) : 0);
@@ -178,7 +183,7 @@ double update_seconds(const Plan& plan, const Stage& stage, const Stopwatch& wat
 // takes longest is then timed again with the probe.
 double least_seconds(const Plan& plan, const std::vector<Stage>& stages, const Cluster& cluster) {
   const Settings& settings = plan.settings();
-  const bool drains = !settings.forward_only && settings.parallel.schedule != PipelineSchedule::zero_bubble;
+  const bool drains = !settings.forward_only && !plan.pipeline().splits_backward();
   struct Wait {
     double fill = 0;
     double drain = 0;

@@ -16,8 +16,8 @@ using workload::TaskKind;
 double bytes_on(const workload::Job& job, const std::string& group, std::optional<Collective> op, Rank rank = 0) {
   double bytes = 0;
   const workload::Program& program = job.program(rank);
-  for (Index index = 0; index < program.ops.size(); ++index) {
-    const Task& task = program.task_of(index);
+  for (const OpId op_id : program.ops.ids()) {
+    const Task& task = program.task_of(op_id);
     const bool matches = op ? task.kind == TaskKind::collective && task.collective == *op : task.kind == TaskKind::send;
     if (matches && job.name_of(job.slots(rank)[task.slot]) == group) bytes += task.bytes.real();
   }

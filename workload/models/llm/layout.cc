@@ -179,6 +179,7 @@ Layout make_layout(const Settings& settings, int accelerators) {
   layout.pipeline = parallel.pipeline;
   layout.virtual_stages = parallel.virtual_stages;
   layout.expert = parallel.expert;
+  layout.context_exchange = parallel.context_exchange;
   layout.zero = parallel.zero.value_or(settings.software.zero);
   layout.sequence = parallel.tensor > 1 && parallel.sequence.value_or(settings.software.sequence);
   divide_ranks(settings, accelerators, layout);

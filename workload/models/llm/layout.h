@@ -8,34 +8,19 @@ namespace orrery::workload::llm {
 
 inline constexpr std::int64_t max_layer_passes = 2'000'000;  // layers × micro-batches
 
-// The ranks that hold the same part of the model: `replicas` copies, each spread over `shard` ranks.
-struct Sharing {
-  int shard = 1;
-  int replicas = 1;
-
-  [[nodiscard]] int ranks() const { return shard * replicas; }
-};
-
 // Settings that have been checked against a number of accelerators, with all that follows from them.
 // Ranks are numbered by tensor, context, data and pipeline, the first varying fastest. For experts, a stage's ranks are
 // numbered again by expert tensor, expert and data.
-struct Layout {
-  int tensor = 1;
-  int context = 1;
+struct Layout : layers::ModelParallelism, layers::DataParallelism {
   int data = 1;
   int pipeline = 1;
   int virtual_stages = 1;
-  int expert = 1;
-  int expert_tensor = 1;
-  int zero = 0;
-  bool sequence = false;
-  Sharing dense_sharing;
-  Sharing expert_sharing;
   std::int64_t global_batch = 0;
   int micro_batches = 0;
-  std::vector<int> chunk_layers;  // in the model's order; chunk c lies on stage c mod pipeline
+  std::vector<int> chunk_layers;  // in the model's order
 
   [[nodiscard]] int stage_ranks() const { return tensor * context * data; }
+  [[nodiscard]] PipelineShape pipeline_shape() const { return {pipeline, virtual_stages, micro_batches}; }
 };
 
 // Throws a SettingError that says which numbers would work.

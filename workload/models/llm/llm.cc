@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/text.h"
 #include "workload/models/llm/stage_program.h"
@@ -10,70 +11,73 @@
 namespace orrery::workload::llm {
 namespace {
 
+using namespace layers;
+
 int expert_position(const Layout& layout, Rank rank) { return rank / layout.expert_tensor % layout.expert; }
 
 // Makes the groups and channels that the programs use, and holds each rank's.
 class Wiring {
  public:
-  Wiring(JobBuilder& builder, int ranks, std::bitset<slot_count> used)
-      : builder_(builder), ranks_(ranks), used_(used) {}
+  Wiring(JobBuilder& builder, int ranks, const std::set<SlotId>& used) : builder_(builder), ranks_(ranks) {
+    if (!used.empty()) columns_.resize(used.rbegin()->number() + 1);
+    for (const SlotId slot : used) columns_[slot].resize(static_cast<std::size_t>(ranks));
+  }
 
   // Divides all ranks into groups of `size` that lie `stride` apart.
-  void groups(Slot slot, const char* name, int size, int stride) {
-    if (!used_[slot]) return;
-    const Index label = builder_.name(name);
-    for (Rank block = 0; block < ranks_; block += size * stride) {
-      for (Rank first = block; first < block + stride; ++first) join(slot, label, first, size, stride);
+  void groups(SlotId slot, const char* name, int size, int stride) {
+    if (!is_used(slot)) return;
+    const GroupNameId label = builder_.name(name);
+    for (Rank start = 0; start < ranks_; start += size * stride) {
+      for (Rank first = start; first < start + stride; ++first) join(slot, label, first, size, stride);
     }
   }
 
-  // Groups the ranks of the first stage with those of the last.
-  void ends(Slot slot, const char* name, int stage_ranks) {
-    if (!used_[slot]) return;
-    const Index label = builder_.name(name);
-    for (Rank first = 0; first < stage_ranks; ++first) join(slot, label, first, 2, ranks_ - stage_ranks);
+  // Pairs each rank of one stage with the rank in the same place of a later one.
+  void pairs(SlotId slot, const char* name, int stage, int later, int stage_ranks) {
+    if (!is_used(slot)) return;
+    const GroupNameId label = builder_.name(name);
+    for (Rank first = 0; first < stage_ranks; ++first)
+      join(slot, label, stage * stage_ranks + first, 2, (later - stage) * stage_ranks);
   }
 
-  // Within each such group, a channel to the member `step` places on. It fills `out` and the slot after it.
-  void channels(Slot out, const char* name, int size, int stride, int step, bool wraps) {
-    if (!used_[out]) return;
-    const Index label = builder_.name(name);
+  // Within each group of `size`, a channel to the member `step` places on. It fills `out` and the slot after it.
+  void channels(SlotId out, const char* name, int size, int stride, int step, bool wraps) {
+    if (!is_used(out)) return;
+    const GroupNameId label = builder_.name(name);
     for (Rank from = 0; from < ranks_; ++from) {
       const int place = from / stride % size;
       if (!wraps && (place + step < 0 || place + step >= size)) continue;
       const Rank to = from + ((place + step + size) % size - place) * stride;
-      column(out)[static_cast<Index>(from)] = column(out + 1)[static_cast<Index>(to)] =
-          builder_.channel(label, from, to);
+      const GroupId channel = builder_.channel(label, from, to);
+      columns_[out][static_cast<std::size_t>(from)] = channel;
+      columns_[incoming(out)][static_cast<std::size_t>(to)] = channel;
     }
   }
 
-  [[nodiscard]] std::array<GroupId, slot_count> of(Rank rank) const {
-    std::array<GroupId, slot_count> slots{};
-    for (Index slot = 0; slot < slot_count; ++slot) {
-      slots[slot] = columns_[slot].empty() ? GroupId{} : columns_[slot][static_cast<Index>(rank)];
-    }
-    return slots;
+  // Lasts until the next call.
+  std::span<const GroupId> of(Rank rank) {
+    row_.clear();
+    for (const std::vector<GroupId>& column : columns_)
+      row_.push_back(column.empty() ? GroupId{} : column[static_cast<std::size_t>(rank)]);
+    return row_;
   }
 
  private:
-  std::vector<GroupId>& column(Index slot) {
-    if (columns_[slot].empty()) columns_[slot].assign(static_cast<Index>(ranks_), no_index);
-    return columns_[slot];
-  }
+  [[nodiscard]] bool is_used(SlotId slot) const { return slot.number() < columns_.size() && !columns_[slot].empty(); }
 
-  void join(Slot slot, Index label, Rank first, int size, int stride) {
+  void join(SlotId slot, GroupNameId label, Rank first, int size, int stride) {
     const GroupId group = builder_.group(label, first, size, stride);
-    std::vector<GroupId>& bound = column(slot);
-    for (int i = 0; i < size; ++i) bound[static_cast<Index>(first + i * stride)] = group;
+    for (int i = 0; i < size; ++i) columns_[slot][static_cast<std::size_t>(first + i * stride)] = group;
   }
 
   JobBuilder& builder_;
   int ranks_;
-  std::bitset<slot_count> used_;
-  std::array<std::vector<GroupId>, slot_count> columns_;
+  IdVector<SlotId, std::vector<GroupId>> columns_;  // each rank's group; empty if no program uses the slot
+  std::vector<GroupId> row_;
 };
 
-void connect(Wiring& wiring, const Layout& layout) {
+void connect(Wiring& wiring, const Plan& plan) {
+  const Layout& layout = plan.layout();
   const int tensor = layout.tensor;
   const int stage = layout.stage_ranks();
   const int expert_ranks = layout.expert_tensor * layout.expert;
@@ -87,10 +91,19 @@ void connect(Wiring& wiring, const Layout& layout) {
   wiring.groups(expert_slot, "expert", layout.expert, layout.expert_tensor);
   wiring.groups(expert_shard_slot, "expert data", experts.shard, expert_ranks);
   wiring.groups(expert_replica_slot, "expert replicas", experts.replicas, expert_ranks * experts.shard);
-  wiring.ends(embedding_slot, "embedding", stage);
+  for (int index = 0; index < layout.pipeline; ++index) {
+    const int tied = plan.tied_stage(index).value_or(index);
+    const int twin = plan.pipeline().twin(index).value_or(index);
+    if (tied > index) wiring.pairs(embedding_slot, "embedding", index, tied, stage);
+    if (twin > index) wiring.pairs(twin_slot, "twin stages", index, twin, stage);
+  }
   wiring.channels(ring_out, "context ring", layout.context, tensor, 1, true);
-  wiring.channels(activations_out, "pipeline forward", layout.pipeline, stage, 1, layout.virtual_stages > 1);
-  wiring.channels(gradients_out, "pipeline backward", layout.pipeline, stage, -1, layout.virtual_stages > 1);
+  const std::vector<Route>& routes = plan.pipeline().routes();
+  for (int number = 0; number < std::ssize(routes); ++number) {
+    const Route& route = routes[static_cast<std::size_t>(number)];
+    wiring.channels(route_slot(number), route.is_forward ? "pipeline forward" : "pipeline backward", layout.pipeline,
+                    stage, route.step, route.wraps);
+  }
 }
 
 void check_size(const Plan& plan) {
@@ -125,17 +138,17 @@ Job make_job(const Plan& plan) {
   check_size(plan);
   const Layout& layout = plan.layout();
   JobBuilder builder;
-  std::bitset<slot_count> used;
-  std::vector<Index> programs;  // by stage, then by expert position
+  std::set<SlotId> used;
+  std::vector<ProgramId> programs;  // by stage, then by expert position
   for (int index = 0; index < layout.pipeline; ++index) {
-    std::map<std::vector<std::vector<const Block*>>, Index> known;
+    std::map<std::vector<std::vector<const Module*>>, ProgramId> known;
     for (int position = 0; position < layout.expert; ++position) {
       const Stage stage = plan.stage(index, position);
       const auto [entry, is_new] = known.try_emplace(stage.chunks);
       if (is_new) {
         Program program = stage_program(plan, stage);
         for (const Task& task : program.tasks) {
-          if (task.slot != no_index) used.set(task.slot);
+          if (task.slot.exists()) used.insert(task.slot);
         }
         entry->second = builder.program(std::move(program));
       }
@@ -145,7 +158,7 @@ Job make_job(const Plan& plan) {
 
   const int ranks = layout.stage_ranks() * layout.pipeline;
   Wiring wiring(builder, ranks, used);
-  connect(wiring, layout);
+  connect(wiring, plan);
   for (Rank rank = 0; rank < ranks; ++rank) {
     const int kind = rank / layout.stage_ranks() * layout.expert + expert_position(layout, rank);
     builder.rank(programs[static_cast<Index>(kind)], wiring.of(rank));

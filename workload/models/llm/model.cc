@@ -69,9 +69,9 @@ void declare_shape(Fields& fields, Model& model, bool from_file) {
     from_file ? fields.optional(key, target, help, range) : fields.required(key, target, help, range);
   };
   const auto unless_set = [](int value, int fallback) { return value > 0 ? value : fallback; };
-  needed("layers", model.layers, "Transformer layers.", {1, 10'000});
+  needed("layers", model.layers, "The number of transformer layers.", {1, 10'000});
   needed("hidden", model.hidden, "The width of the residual stream.", width);
-  needed("heads", model.heads, "Query heads.", {1, 1 << 16});
+  needed("heads", model.heads, "The number of query heads in a layer.", {1, 1 << 16});
   needed("vocab", model.vocab, "Tokens in the vocabulary, before padding.", width);
   derived(fields, "ffn_hidden", model.ffn_hidden, unless_set(model.ffn_hidden, 4 * model.hidden),
           "The inner width of a dense MLP. Left out, 4 × hidden.");
@@ -79,13 +79,14 @@ void declare_shape(Fields& fields, Model& model, bool from_file) {
           "Key and value heads. Left out, as many as heads.");
   derived(fields, "head_dim", model.head_dim, unless_set(model.head_dim, model.hidden / std::max(model.heads, 1)),
           "The width of a head. Left out, hidden ÷ heads.");
-  fields.optional("gated_mlp", model.gated_mlp, "Three matrices, as in SwiGLU, and not two.");
+  fields.optional("gated_mlp", model.gated_mlp, "An MLP has three matrices, as in SwiGLU, and not two.");
   fields.optional("tied_embeddings", model.tied_embeddings, "The output layer shares the embedding's weights.");
   derived(fields, "biases", model.biases, from_file ? model.biases : !model.gated_mlp,
-          "In linear layers and norms. Left out, there are biases unless the MLP is gated.");
+          "Linear layers and norms have biases. Left out, they do unless the MLP is gated.");
   derived(fields, "rotary", model.rotary, from_file ? model.rotary : model.gated_mlp,
-          "Rotary position embeddings. Left out, they come with a gated MLP.");
-  fields.optional("learned_positions", model.learned_positions, "Rows of a position embedding.", width_or_none);
+          "Queries and keys get rotary position embeddings. Left out, those come with a gated MLP.");
+  fields.optional("learned_positions", model.learned_positions,
+                  "Rows of a learned position embedding; 0 if there is none.", width_or_none);
   fields.optional("qk_norm", model.qk_norm, "Queries and keys are normalised.");
 }
 
@@ -132,7 +133,7 @@ void declare(Fields& fields, Model& model) {
     }
     model = read_huggingface(file.text);
   }
-  fields.optional("name", model.name, "For reports.");
+  fields.optional("name", model.name, "The model's name in reports.");
   declare_shape(fields, model, !file.text.empty());
   declare_experts(fields, model);
   fields.section_if_given("latent_attention", "Multi-head latent attention, in place of kv_heads.", [&](Fields& keys) {

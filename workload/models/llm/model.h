@@ -4,16 +4,11 @@
 #include <string>
 
 #include "core/settings.h"
+#include "workload/models/layers/attention.h"
 
 namespace orrery::workload::llm {
 
-// Multi-head latent attention (DeepSeek-V2): queries, keys and values pass through narrow projections.
-struct LatentAttention {
-  int q_rank = 0;  // 0 projects queries directly
-  int kv_rank = 0;
-  int rope_dim = 0;
-  int value_dim = 0;
-};
+using layers::LatentAttention;
 
 // A decoder-only transformer. Once it is read, no default is left open.
 struct Model {

@@ -1,57 +1,52 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <vector>
 
-#include "workload/models/llm/blocks.h"
-#include "workload/models/llm/routing.h"
+#include "workload/models/layers/adam.h"
+#include "workload/models/llm/modules.h"
+#include "workload/models/schedules/pipeline.h"
 
 namespace orrery::workload::llm {
 
-// Bytes that a rank holds throughout the step.
-struct Resident {
-  double weights = 0;
-  double gradients = 0;
-  double optimizer = 0;
-
-  [[nodiscard]] double all() const { return weights + gradients + optimizer; }
-};
+using layers::Resident;
 
 // The part of the model that one rank runs. It points into its Plan.
 struct Stage {
   int index = 0;
-  std::vector<std::vector<const Block*>> chunks;
-  Weights weights;
+  std::vector<std::vector<const Module*>> chunks;  // in the order of the schedule's
+  layers::Weights weights;
   double copied_weights = 0;  // of duplicated experts
   Resident resident;
-  Pass optimizer;
 };
 
-// A model, cut up for a number of accelerators. It is cheap to make, as nothing in it grows with ranks or the batch.
+// Throws a SettingError if the schedule cannot run this layout.
+std::shared_ptr<const Pipeline> make_pipeline(const Settings& settings, const Layout& layout);
+PipelineNeeds needs_of(const Pipeline& pipeline);
+
+// A model, cut up for a number of accelerators. Nothing in it grows with the ranks. It refers to its settings.
 class Plan {
  public:
   Plan(const Settings& settings, int accelerators);
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  [[nodiscard]] const ExpertLoad& load() const { return load_; }
+  [[nodiscard]] const Pipeline& pipeline() const { return *pipeline_; }
+  [[nodiscard]] const ExpertLoad& load() const { return modules_->load(); }
   // `position` is the rank's place in its expert group.
   [[nodiscard]] Stage stage(int index, int position) const;
 
- private:
-  [[nodiscard]] const Block& layer(int number, int position) const;
-  void count_state(Stage& stage) const;
+  // A tensor rank's slice of one micro-batch's residual stream, which is what it sends to another stage.
+  [[nodiscard]] double slice_bytes() const;
+  // The stage with which this one shares tied embeddings, if any.
+  [[nodiscard]] std::optional<int> tied_stage(int index) const;
 
+ private:
   const Settings& settings_;
   Layout layout_;
-  ExpertLoad load_;
-  Block embedding_;
-  Block dense_layer_;
-  Block output_;
-  std::map<double, Block> expert_layers_;  // by load
-  std::vector<int> first_layers_;          // of each chunk
+  std::shared_ptr<const Pipeline> pipeline_;
+  std::shared_ptr<const Modules> modules_;
+  std::vector<int> first_layers_;  // of each chunk
 };
 
 }  // namespace orrery::workload::llm

@@ -44,8 +44,10 @@ Loads with_copies(const Loads& experts, int copies) {
     busiest.emplace(load * count / (count + 1), count + 1);
   }
   Loads split;
-  for (; !busiest.empty(); busiest.pop())
-    split.insert(split.end(), std::size_t(busiest.top().second), busiest.top().first);
+  for (; !busiest.empty(); busiest.pop()) {
+    const auto [load, count] = busiest.top();
+    split.insert(split.end(), static_cast<std::size_t>(count), load);
+  }
   return split;
 }
 
@@ -59,7 +61,11 @@ Loads balanced(Loads experts, int ranks) {
   for (const double load : experts) {
     const auto [total, held] = open.top();
     open.pop();
-    held + 1 == room ? full.push_back(total + load) : open.emplace(total + load, held + 1);
+    if (held + 1 == room) {
+      full.push_back(total + load);
+    } else {
+      open.emplace(total + load, held + 1);
+    }
   }
   return full;
 }

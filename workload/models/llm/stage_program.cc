@@ -1,35 +1,73 @@
+// Turns a stage's schedule into one rank's program. The schedule gives the order of the passes, and the modules give
+// their kernels. This file decides where pipeline messages and data-parallel collectives go between them, and which of
+// those the rank waits for.
+//
+// Take the first of two stages under 1F1B, with two micro-batches, ZeRO 1, and data traffic overlapped. Its modules are
+// an embedding E and a layer L, in a bucket each:
+//
+//   schedule                  forward 0    forward 1    backward 0    backward 1
+//   compute                   E L          E L          L E           L E             optimizer
+//   send activations              0            1
+//   receive gradients                                  0             1
+//   data              gather E, L                                      reduce L, E
+//
+// Each gather holds up only its bucket's first forward pass, and each reduction only the optimiser. Without overlap,
+// one reduction and one gather of all the weights stand before and after the optimiser. ZeRO 2 reduces after every
+// backward pass of a module, and ZeRO 3 also gathers before every pass, `prefetch` modules ahead.
+
 #include "workload/models/llm/stage_program.h"
 
-#include <deque>
+#include <fmt/core.h>
 
-#include "workload/models/llm/data_parallel.h"
+#include <deque>
+#include <utility>
+
+#include "workload/models/layers/data_parallel.h"
+#include "workload/models/layers/embedding.h"
 
 namespace orrery::workload::llm {
+
 namespace {
+
+using layers::Communication;
+using layers::Pass;
+using layers::PassWriter;
+using layers::Weights;
 
 constexpr std::array<const char*, 3> direction_names{" forward", " backward", " weight gradients"};
 
 class StageWriter {
  public:
   StageWriter(const Plan& plan, const Stage& stage)
-      : settings_(plan.settings()),
+      : plan_(plan),
+        settings_(plan.settings()),
         layout_(plan.layout()),
+        pipeline_(plan.pipeline()),
         stage_(stage),
-        data_(plan, writer_),
-        actions_(stage_schedule(settings_, layout_, stage.index)),
+        actions_(pipeline_.stage(stage.index).actions),
+        data_(settings_, layout_, writer_),
         overlaps_data_(settings_.overlap.has(Axis::data)),
         gathers_each_step_((layout_.zero == 1 || layout_.zero == 2) && !settings_.forward_only),
-        makes_gradients_(settings_.parallel.schedule == PipelineSchedule::zero_bubble ? Direction::weights
-                                                                                      : Direction::backward) {
-    for (const std::vector<const Block*>& chunk : stage.chunks) buckets_.push_back(buckets_of(chunk));
+        makes_gradients_(pipeline_.splits_backward() ? Direction::weights : Direction::backward),
+        own_chunk_(layout_.chunk_layers.size()),
+        boundaries_(pipeline_.routes().size()) {
+    for (const int number : pipeline_.stage(stage.index).chunks) {
+      const std::vector<const Module*>& modules = stage.chunks[chunks_.size()];
+      own_chunk_[static_cast<std::size_t>(number)] = chunks_.size();
+      chunks_.push_back({.modules = modules, .buckets = buckets_of(modules)});
+    }
+    for (const Action& action : actions_) {
+      Chunk& chunk = chunk_of(action);
+      if (chunk.first_action == nullptr) chunk.first_action = &action;
+      chunk.last_action = &action;
+    }
   }
 
   Program write() && {
     // The weights that the last step's optimiser made are gathered while this step's first passes run.
-    for (std::vector<Bucket>& chunk : buckets_) {
-      for (Bucket& bucket : chunk) {
-        if (gathers_each_step_ && overlaps_data_ && bucket.weights.all() > 0)
-          bucket.gather = data_.gather(bucket.weights);
+    if (gathers_each_step_ && overlaps_data_) {
+      for (Chunk& chunk : chunks_) {
+        for (Bucket& bucket : chunk.buckets) bucket.gather = data_.gather(bucket.weights);
       }
     }
     for (const Action& action : actions_) act(action);
@@ -42,85 +80,98 @@ class StageWriter {
   }
 
  private:
-  // A run of blocks is gathered and reduced as one. Its first block's entry holds all its weights; the rest are empty.
+  // A run of modules is gathered and reduced as one. Its first module's entry holds all its weights; the rest are
+  // empty.
   struct Bucket {
     Weights weights;
-    Index gather = no_index;
+    OpId gather;
   };
-  // A pipeline message in one direction.
+  struct Chunk {
+    const std::vector<const Module*>& modules;
+    std::vector<Bucket> buckets;  // an entry for each module
+    const Action* first_action = nullptr;
+    const Action* last_action = nullptr;
+  };
+  // The messages of one of the pipeline's routes.
   struct Boundary {
-    Index send = no_index;
-    Index receive = no_index;
+    TaskId send;
+    TaskId receive;
     PassWriter::Defined widen;
   };
 
-  [[nodiscard]] std::vector<Bucket> buckets_of(const std::vector<const Block*>& blocks) const {
-    std::vector<Bucket> buckets(blocks.size());
+  [[nodiscard]] std::vector<Bucket> buckets_of(const std::vector<const Module*>& modules) const {
+    std::vector<Bucket> buckets(modules.size());
     Weights open;
-    for (std::size_t i = blocks.size(); i-- > 0;) {
-      open += blocks[i]->weights;
+    for (std::size_t left = modules.size(); left > 0; --left) {
+      open += modules[left - 1]->weights;
       const bool is_full = open.all() * settings_.gradient_element() >= settings_.software.bucket.real();
-      if (is_full || i == 0 || layout_.zero >= 2) buckets[i].weights = std::exchange(open, {});
+      if (is_full || left == 1 || layout_.zero >= 2) buckets[left - 1].weights = std::exchange(open, {});
     }
     return buckets;
   }
 
-  [[nodiscard]] const std::vector<const Block*>& blocks_of(const Action& action) const {
-    return stage_.chunks[static_cast<Index>(action.chunk)];
-  }
-  // The place in its chunk of the action's nth block.
-  [[nodiscard]] std::size_t place_of(const Action& action, std::size_t nth) const {
-    return action.direction == Direction::forward ? nth : blocks_of(action).size() - 1 - nth;
+  Chunk& chunk_of(const Action& action) { return chunks_[own_chunk_[static_cast<std::size_t>(action.chunk)]]; }
+  // The place in its chunk of the action's nth module.
+  std::size_t place_of(const Action& action, std::size_t nth) {
+    return action.kind == ActionKind::forward ? nth : chunk_of(action).modules.size() - 1 - nth;
   }
 
   void act(const Action& action) {
-    const bool is_forward = action.direction == Direction::forward;
-    const bool crosses = action.direction != Direction::weights;
-    const bool is_first = stage_.index == 0 && action.chunk == 0;
-    const bool is_last = stage_.index + 1 == layout_.pipeline && action.chunk + 1 == layout_.virtual_stages;
     const auto micro_batch = static_cast<Index>(action.micro_batch);
-    if (crosses && !(is_forward ? is_first : is_last)) {
-      const Boundary& in = boundary(is_forward);
-      // Interleaved stages form a ring. If their sends block, receives are posted ahead, or a handshake would deadlock.
-      const bool posts_ahead = layout_.virtual_stages > 1 && !settings_.overlap.has(Axis::pipeline);
-      writer_.wait_for(posts_ahead ? writer_.follow(in.receive, no_index, micro_batch)
+    const bool blocks = !settings_.overlap.has(Axis::pipeline);
+    if (const std::optional<Hop> hop = pipeline_.input(stage_.index, action)) {
+      const Boundary& in = boundary(hop->route);
+      // Stages with several chunks form a ring. If their sends block, receives are posted ahead, or a handshake would
+      // deadlock.
+      const bool posts_ahead = chunks_.size() > 1 && blocks;
+      writer_.wait_for(posts_ahead ? writer_.follow(in.receive, OpId{}, micro_batch)
                                    : writer_.launch(in.receive, micro_batch));
-      writer_.wait_for(std::exchange(blocking_send_, no_index));
+      writer_.wait_for(std::exchange(blocking_send_, {}));
       writer_.run(in.widen, micro_batch);
     }
-    writer_.wait_for(std::exchange(blocking_send_, no_index));
-    for (std::size_t nth = 0; nth < blocks_of(action).size(); ++nth) visit(action, place_of(action, nth));
-    if (crosses && !(is_forward ? is_last : is_first)) {
-      const Index send = writer_.launch(boundary(is_forward).send, micro_batch);
-      if (!settings_.overlap.has(Axis::pipeline)) blocking_send_ = send;
+    writer_.wait_for(std::exchange(blocking_send_, {}));
+    for (std::size_t nth = 0; nth < chunk_of(action).modules.size(); ++nth) visit(action, place_of(action, nth));
+    if (const std::optional<Hop> hop = pipeline_.output(stage_.index, action)) {
+      const OpId send = writer_.launch(boundary(hop->route).send, micro_batch);
+      if (blocks) blocking_send_ = send;
     }
   }
 
+  // Runs one module for an action, with the data-parallel traffic before and after it.
   void visit(const Action& action, std::size_t place) {
-    const Block& block = *blocks_of(action)[place];
-    const Bucket& bucket = buckets_[static_cast<Index>(action.chunk)][place];
+    const Chunk& chunk = chunk_of(action);
+    const Module& module = *chunk.modules[place];
+    const Bucket& bucket = chunk.buckets[place];
     const auto micro_batch = static_cast<Index>(action.micro_batch);
-    if (action.direction == Direction::forward && micro_batch == 0) writer_.wait_for(bucket.gather);
-    if (layout_.zero == 3 && action.direction != Direction::weights) fetch();
-    writer_.run(defined(block, action.direction), micro_batch);
+    if (&action == chunk.first_action) writer_.wait_for(bucket.gather);
+    if (layout_.zero == 3 && action.kind != ActionKind::weight_gradient) fetch();
+    if (action.kind == ActionKind::forward) {
+      writer_.run(defined(module, Direction::forward), micro_batch);
+      return;
+    }
+    if (action.kind != ActionKind::weight_gradient) writer_.run(defined(module, Direction::backward), micro_batch);
+    if (action.kind == ActionKind::input_gradient) return;
+    if (pipeline_.splits_backward()) writer_.run(defined(module, Direction::weights), micro_batch);
 
-    const bool is_final = action.micro_batch + 1 == layout_.micro_batches;
-    if (action.direction != makes_gradients_ || !(layout_.zero >= 2 || (is_final && overlaps_data_))) return;
-    const Index reduce = data_.reduce(bucket.weights, is_final, micro_batch);
+    const bool is_final = &action == chunk.last_action;
+    if (layout_.zero < 2 && !(is_final && overlaps_data_)) return;
+    const OpId reduce = data_.reduce(bucket.weights, is_final, micro_batch);
     if (!overlaps_data_) writer_.wait_for(reduce);
-    if (is_final && reduce != no_index) reductions_.push_back(reduce);
+    if (is_final && reduce.exists()) reductions_.push_back(reduce);
   }
 
-  // ZeRO 3: waits for the next block's weights, and asks for those of the blocks after it.
+  // ZeRO 3: waits for the next module's weights, and asks for those of the modules after it.
   void fetch() {
     const auto depth = static_cast<std::size_t>(overlaps_data_ ? settings_.software.prefetch : 0);
     while (fetched_.size() <= depth && next_action_ < actions_.size()) {
       const Action& action = actions_[next_action_];
-      if (action.direction == Direction::weights || next_block_ == blocks_of(action).size()) {
+      const std::vector<const Module*>& modules = chunk_of(action).modules;
+      if (action.kind == ActionKind::weight_gradient || next_module_ == modules.size()) {
         ++next_action_;
-        next_block_ = 0;
+        next_module_ = 0;
       } else {
-        fetched_.push_back(data_.gather(blocks_of(action)[place_of(action, next_block_++)]->weights));
+        fetched_.push_back(data_.gather(modules[place_of(action, next_module_)]->weights));
+        ++next_module_;
       }
     }
     writer_.wait_for(fetched_.front());
@@ -129,75 +180,91 @@ class StageWriter {
 
   void update() {
     writer_.wait_for(blocking_send_);
-    for (const Index reduce : reductions_) writer_.wait_for(reduce);
+    for (const OpId reduce : reductions_) writer_.wait_for(reduce);
     if (layout_.zero < 2 && !overlaps_data_) writer_.wait_for(data_.reduce(stage_.weights, true));
-    const bool is_end = stage_.index == 0 || stage_.index + 1 == layout_.pipeline;
-    if (settings_.model.tied_embeddings && layout_.pipeline > 1 && is_end) {
-      const double bytes = vocabulary_rows(settings_, layout_) * settings_.model.hidden * settings_.gradient_element();
-      exchange("tied embedding", {Axis::pipeline, embedding_slot, Collective::all_reduce,
+    if (plan_.tied_stage(stage_.index)) {
+      const double bytes = layers::vocabulary_rows(settings_.model.vocab, layout_.tensor) * settings_.model.hidden *
+                           settings_.gradient_element();
+      exchange("tied embedding", {Axis::pipeline, layers::embedding_slot, Collective::all_reduce,
                                   bytes / (layout_.zero >= 2 ? layout_.dense_sharing.shard : 1)});
+    }
+    if (pipeline_.twin(stage_.index)) {
+      exchange("twin gradients",
+               {Axis::pipeline, layers::twin_slot, Collective::all_reduce, stage_.resident.gradients});
     }
     if (stage_.copied_weights > 0) {
       // Copies send their gradients home, and get new weights back.
       const double bytes = stage_.copied_weights * (settings_.gradient_element() + settings_.element());
-      exchange("duplicated experts", {Axis::expert, expert_slot, Collective::all_to_all, bytes});
+      exchange("duplicated experts", {Axis::expert, layers::expert_slot, Collective::all_to_all, bytes});
     }
-    writer_.run(writer_.define(stage_.optimizer, "optimizer"), no_index);
+    writer_.run(writer_.define(adam_update(settings_, layout_, stage_.weights), "optimizer"));
     if (gathers_each_step_ && !overlaps_data_) writer_.wait_for(data_.gather(stage_.weights));
   }
 
-  void exchange(const char* name, const Transfer& transfer) {
-    writer_.run(writer_.define(with_changes({{{.transfer = transfer}}}, settings_.what_if), name), no_index);
+  PassWriter::Defined define_alone(const std::string& name, const Communication& communication) {
+    Pass pass;
+    pass.wait_for(communication);
+    return writer_.define(with_changes(std::move(pass), settings_.what_if), name);
   }
 
-  const PassWriter::Defined& defined(const Block& block, Direction direction) {
-    const auto [entry, is_new] = passes_.try_emplace({&block, direction});
-    if (!is_new) return entry->second;
-    Pass pass = block.pass(direction);
-    if (direction != Direction::weights) pass.frees += data_.gathered_bytes(block.weights).real();
-    if (direction == makes_gradients_) pass.allocates += data_.unreduced_bytes(block.weights).real();
-    return entry->second = writer_.define(pass, block.name + direction_names[static_cast<std::size_t>(direction)]);
+  void exchange(const char* name, const Communication& communication) {
+    writer_.run(define_alone(name, communication));
+  }
+
+  const PassWriter::Defined& defined(const Module& module, Direction direction) {
+    PassWriter::Defined& known = passes_[{&module, direction}];
+    if (!known.empty()) return known;
+    Pass pass = module.pass(direction);
+    if (direction != Direction::weights) pass.frees += data_.traffic().gathered_bytes(module.weights).real();
+    if (direction == makes_gradients_) pass.allocates += data_.traffic().unreduced_bytes(module.weights).real();
+    known = writer_.define(pass, module.name + direction_names[static_cast<std::size_t>(direction)]);
+    return known;
   }
 
   // Each tensor rank sends its own slice. Without sequence parallelism, the receivers then gather the whole.
-  const Boundary& boundary(bool is_forward) {
-    Boundary& known = boundaries_[is_forward ? 0 : 1];
-    if (known.send != no_index) return known;
-    const std::string what = is_forward ? "activations" : "gradients";
-    const double slice = slice_bytes(settings_, layout_);
-    const auto end = [&](TaskKind kind, const std::string& name, Slot slot) {
+  const Boundary& boundary(int number) {
+    Boundary& known = boundaries_[static_cast<std::size_t>(number)];
+    if (known.send.exists()) return known;
+    const Route& route = pipeline_.routes()[static_cast<std::size_t>(number)];
+    std::string what = route.is_forward ? "activations" : "gradients";
+    if (route.step != (route.is_forward ? 1 : -1)) what += fmt::format(" {:+}", route.step);
+    const double slice = plan_.slice_bytes();
+    const auto end = [&](TaskKind kind, const std::string& name, SlotId slot) {
       return writer_.define({.kind = kind,
                              .name = name,
                              .stream = writer_.stream(name),
                              .slot = slot,
                              .bytes = Bytes::from(slice / settings_.what_if.compression(Axis::pipeline))});
     };
-    known.send = end(TaskKind::send, "send " + what, is_forward ? activations_out : gradients_out);
-    known.receive = end(TaskKind::receive, "receive " + what, is_forward ? activations_in : gradients_in);
+    const SlotId out = layers::route_slot(number);
+    known.send = end(TaskKind::send, "send " + what, out);
+    known.receive = end(TaskKind::receive, "receive " + what, layers::incoming(out));
     if (layout_.tensor > 1 && !layout_.sequence) {
-      const Pass widen{{{.transfer = Transfer{Axis::tensor, tensor_slot, Collective::all_gather, slice}}}};
-      known.widen = writer_.define(with_changes(widen, settings_.what_if), "receive " + what);
+      known.widen = define_alone("receive " + what, {Axis::tensor, layers::tensor_slot, Collective::all_gather, slice});
     }
     return known;
   }
 
+  const Plan& plan_;
   const Settings& settings_;
   const Layout& layout_;
+  const Pipeline& pipeline_;
   const Stage& stage_;
+  const std::vector<Action>& actions_;
   PassWriter writer_;
-  DataParallel data_;
-  std::vector<Action> actions_;
+  layers::DataParallel data_;
   bool overlaps_data_;
   bool gathers_each_step_;
   Direction makes_gradients_;
-  std::vector<std::vector<Bucket>> buckets_;  // an entry for each block of each chunk
-  std::map<std::pair<const Block*, Direction>, PassWriter::Defined> passes_;
-  std::array<Boundary, 2> boundaries_;
-  Index blocking_send_ = no_index;  // it runs beside the next receive, and nothing else
-  std::vector<Index> reductions_;
-  std::deque<Index> fetched_;
+  std::vector<Chunk> chunks_;
+  std::vector<std::size_t> own_chunk_;  // for each of the model's chunks that is here, its place in `chunks_`
+  std::map<std::pair<const Module*, Direction>, PassWriter::Defined> passes_;
+  std::vector<Boundary> boundaries_;  // by route
+  OpId blocking_send_;                // it runs beside the next receive, and nothing else
+  std::vector<OpId> reductions_;
+  std::deque<OpId> fetched_;
   std::size_t next_action_ = 0;  // the first whose weights have not all been asked for
-  std::size_t next_block_ = 0;
+  std::size_t next_module_ = 0;
 };
 
 }  // namespace

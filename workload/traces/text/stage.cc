@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "workload/models/schedules/kinds.h"
+
 namespace orrery::workload::text {
 namespace {
 
@@ -116,15 +118,14 @@ class StageMaker {
     for (std::size_t i = top; i-- > 0;) weights_then_inputs(i);
   }
 
-  // One chunk of one micro-batch, in Megatron's order: as many micro-batches as there are stages, then the next chunk.
-  void run_unit(int unit, bool is_forward) {
+  // One pass of a micro-batch through one of the stage's chunks.
+  void run_action(const Action& action) {
     const Repeat& repeat = options_.repeat;
     const int stages = table_.pipeline;
-    const int turn = unit / stages % repeat.chunks;
-    const int chunk = is_forward ? turn : repeat.chunks - 1 - turn;
-    const int batch = unit / (stages * repeat.chunks) * stages + unit % stages;
+    const bool is_forward = action.kind == ActionKind::forward;
+    const int chunk = action.chunk / stages;  // among the stage's own
     const auto row = [&](int boundary) {
-      return repeat.first + repeat.rows * static_cast<std::size_t>(batch) +
+      return repeat.first + repeat.rows * static_cast<std::size_t>(action.micro_batch) +
              repeat.rows * static_cast<std::size_t>(boundary) / static_cast<std::size_t>(repeat.chunks);
     };
     const bool is_head = stage_ == 0 && chunk == 0;
@@ -140,18 +141,13 @@ class StageMaker {
     if (!(is_forward ? is_tail : is_head)) builder_.add(message, {last_});
   }
 
-  // One forward, one backward (Narayanan and others, 2021). Rows outside the repeated ones run once, around it.
+  // Rows outside the repeated ones run once, around the schedule.
   void run_pipeline() {
     const Repeat& repeat = options_.repeat;
-    const int units = table_.micro_batches * repeat.chunks;
-    const int later = table_.pipeline - 1 - stage_;
-    const int warm_up = std::min(units, repeat.chunks == 1 ? later : 2 * later + (repeat.chunks - 1) * table_.pipeline);
     const std::size_t end = repeat.first + repeat.rows * static_cast<std::size_t>(table_.micro_batches);
     run_forward(0, repeat.first);
-    for (int unit = 0; unit < units + warm_up; ++unit) {
-      if (unit < units) run_unit(unit, true);
-      if (unit >= warm_up) run_unit(unit - warm_up, false);
-    }
+    const PipelineShape shape{table_.pipeline, repeat.chunks, table_.micro_batches};
+    for (const Action& action : one_forward_one_backward(shape, stage_).actions) run_action(action);
     run_forward(end, count_);
     run_backward(end, count_);
     run_backward(0, repeat.first);

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "workload/models/llm/tape.h"
+#include "workload/models/layers/experts.h"
 
-namespace orrery::workload::llm {
+namespace orrery::workload::layers {
 
 // The work on one rank's own tokens around the experts. The operators are those of Megatron-Core 0.11 with its default
 // options, where each is a kernel of its own: transformer/moe/{router,moe_utils,token_dispatcher}.py.
 class Dispatch {
  public:
-  Dispatch(const Settings& settings, const Layout& layout, Tape& tape, double tokens);
+  Dispatch(TokenTape& tape, const ExpertShape& shape, double tokens);
 
   // Picks each token's experts, and lays out a copy of the token for each, sorted by expert.
   void sort();
@@ -22,11 +22,12 @@ class Dispatch {
   // That many kernels in each direction, each of which reads and writes a table of this size.
   void small_kernels(int forward, int backward, double table);
   // A collective that the forward pass waits for, and that has no gradient.
-  void tell(int ranks, const Transfer& transfer);
+  void tell(int ranks, const Communication& communication);
 
-  const Settings& settings_;
-  const Layout& layout_;
-  Tape& tape_;
+  TokenTape& tape_;
+  const ExpertShape& shape_;
+  const Recipe& recipe_;
+  const ModelParallelism& parallel_;
   double tokens_;
   double slice_;   // bytes of the tokens
   double copies_;  // of their copies
@@ -34,4 +35,4 @@ class Dispatch {
   double counts_;  // of a 64-bit count for each expert
 };
 
-}  // namespace orrery::workload::llm
+}  // namespace orrery::workload::layers

@@ -1,6 +1,6 @@
-#include "workload/models/llm/pass.h"
+#include "workload/models/layers/pass.h"
 
-namespace orrery::workload::llm {
+namespace orrery::workload::layers {
 namespace {
 
 // Attention's own products are bound by memory or by the scalar units already, so they have no room to spare.
@@ -17,27 +17,48 @@ Operator changed(Operator work, const WhatIf& what_if) {
 
 }  // namespace
 
+std::vector<Operator>& Pass::open_operators() {
+  constexpr std::size_t usual_operators = 8;
+  if (phases.empty() || !phases.back().only_computes()) phases.emplace_back().operators.reserve(usual_operators);
+  return phases.back().operators;
+}
+
+void Pass::run(const Operator& work) { open_operators().push_back(work); }
+
 void Pass::add(Phase phase) {
-  if (phase.operators.empty() && phase.only_computes()) return;
-  if (phases.empty() || !phases.back().only_computes() || !phase.only_computes()) {
-    return phases.push_back(std::move(phase));
+  if (!phase.only_computes()) {
+    phases.push_back(std::move(phase));
+    return;
   }
-  std::vector<Operator>& operators = phases.back().operators;
-  operators.insert(operators.end(), phase.operators.begin(), phase.operators.end());
+  for (const Operator& work : phase.operators) run(work);
 }
 
 void Pass::add(const Pass& other) {
-  for (const Phase& phase : other.phases) add(phase);
+  for (const Phase& phase : other.phases) {
+    if (phase.only_computes()) {
+      for (const Operator& work : phase.operators) run(work);
+    } else {
+      phases.push_back(phase);
+    }
+  }
 }
 
-void Pass::feed(const std::optional<Transfer>& input, const Operator& work, int slices) {
-  if (!input || slices == 1) return wait_for(input), run(work);
+void Pass::feed(const std::optional<Communication>& input, const Operator& work, int slices) {
+  if (!input || slices == 1) {
+    wait_for(input);
+    run(work);
+    return;
+  }
   add({{slice_of(work, 1 - 1.0 / slices)}, input});
   run(slice_of(work, 1.0 / slices));
 }
 
-void Pass::drain(const Operator& work, const std::optional<Transfer>& output, int slices) {
-  if (!output || slices == 1) return run(work), wait_for(output);
+void Pass::drain(const Operator& work, const std::optional<Communication>& output, int slices) {
+  if (!output || slices == 1) {
+    run(work);
+    wait_for(output);
+    return;
+  }
   run(slice_of(work, 1.0 / slices));
   add({{slice_of(work, 1 - 1.0 / slices)}, output});
 }
@@ -49,7 +70,8 @@ Operator slice_of(Operator work, double share) {
 
 // Hidden work is spread over the pass's GEMMs by their FLOPs. A kernel takes as long as its busiest resource, so the
 // work is free only as far as those leave memory and the scalar units idle.
-Pass with_changes(const Pass& pass, const WhatIf& what_if) {
+Pass with_changes(Pass pass, const WhatIf& what_if) {
+  if (what_if == WhatIf{}) return pass;
   double host_flops = 0;
   Kernel hidden;
   for (const Phase& phase : pass.phases) {
@@ -63,8 +85,8 @@ Pass with_changes(const Pass& pass, const WhatIf& what_if) {
   }
   Pass result{{}, pass.allocates, pass.frees};
   for (const Phase& phase : pass.phases) {
-    Phase next{.transfer = phase.transfer, .stall = phase.stall};
-    if (next.transfer) next.transfer->bytes /= what_if.compression(next.transfer->axis);
+    Phase next{.communication = phase.communication, .stall = phase.stall};
+    if (next.communication) next.communication->bytes /= what_if.compression(next.communication->axis);
     for (const Operator& original : phase.operators) {
       Operator work = changed(original, what_if);
       if (host_flops > 0 && what_if.hide.has(work.kind)) continue;
@@ -80,4 +102,4 @@ Pass with_changes(const Pass& pass, const WhatIf& what_if) {
   return result;
 }
 
-}  // namespace orrery::workload::llm
+}  // namespace orrery::workload::layers

@@ -1,0 +1,46 @@
+#include "workload/models/layers/embedding.h"
+
+#include <cmath>
+
+namespace orrery::workload::layers {
+
+double vocabulary_rows(int vocabulary, int tensor) {
+  constexpr double multiple = 128;
+  return std::ceil(vocabulary / (multiple * tensor)) * multiple;
+}
+
+void record_embedding(TokenTape& tape, double own_rows) {
+  const double element = tape.recipe().element();
+  const double rows = tape.tokens() * tape.hidden() * element;
+  const double weights = own_rows * tape.hidden();
+  tape.hold_weights(weights);
+  // The gradient is made dense, and then added to the sum so far.
+  tape.light(OperatorClass::embedding, 2 * rows,
+             2 * rows + weights * (2 * element + 2 * tape.recipe().gradient_element()));
+  tape.sum_stream();
+  tape.dropout(tape.stream_bytes() / element, 2 * element + 1, 2 * element + 1);
+}
+
+void record_loss(TokenTape& tape, double own_rows, bool has_weights) {
+  tape.column_parallel(OperatorClass::logits, tape.hidden(), own_rows, has_weights);
+  const double element = tape.recipe().element();
+  const double scores = tape.tokens() * own_rows;
+  if (tape.recipe().software.fused_loss) {
+    tape.light(OperatorClass::loss, scores * (2 * element), scores * (2 * element));
+    tape.keep(scores * element);
+  } else {
+    // Passes over the logits in fp32. Forward: their copy (1), a maximum (1), a difference (2), an exponential (2), a
+    // sum (1) and a quotient (2). Backward, their gradient is scaled (2) and copied back (1).
+    constexpr double forward_passes = 9;
+    constexpr double backward_passes = 3;
+    tape.light(OperatorClass::loss, scores * (element + forward_passes * fp32_bytes),
+               scores * (element + backward_passes * fp32_bytes));
+    tape.keep(scores * (element + fp32_bytes));
+  }
+  if (tape.parallel().tensor == 1) return;
+  constexpr double shared_numbers = 3;  // tensor ranks agree on each token's maximum, target logit and sum
+  tape.exchange(
+      {Communication{Axis::tensor, tensor_slot, Collective::all_reduce, tape.tokens() * shared_numbers * fp32_bytes}});
+}
+
+}  // namespace orrery::workload::layers

@@ -1,0 +1,116 @@
+#include "workload/models/layers/pass_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace orrery::workload::layers {
+namespace {
+
+// A task is named for its largest operator.
+const std::string& main_operator(const std::vector<Operator>& operators) {
+  const auto size = [](const Operator& work) {
+    return std::pair(work.kernel.flops * work.kernel.share, work.kernel.bytes);
+  };
+  return operator_names[static_cast<std::size_t>(std::ranges::max(operators, {}, size).kind)];
+}
+
+}  // namespace
+
+StreamId PassWriter::stream(const std::string& name) {
+  const auto known = std::ranges::find(streams_, name);
+  if (known != streams_.end()) return StreamId::at(known - streams_.begin());
+  streams_.push_back(name);
+  last_of_stream_.emplace_back();
+  return program_.stream(name);
+}
+
+TaskId PassWriter::define(Task task) {
+  stream_of_task_.push_back(task.stream);
+  return program_.define(std::move(task));
+}
+
+std::vector<Task> PassWriter::tasks_of(const Phase& phase, const std::string& name, bool is_only_phase) {
+  std::vector<Task> tasks;
+  const std::optional<Communication>& communication = phase.communication;
+  if (phase.stall.ps > 0) {
+    tasks.push_back(
+        {.kind = TaskKind::host, .name = name + ": host", .stream = stream("host"), .recorded = phase.stall});
+  } else if (!phase.operators.empty() || !communication) {
+    Task& task = tasks.emplace_back(Task{.kind = TaskKind::compute, .name = name, .stream = stream("compute")});
+    if (!is_only_phase) task.name += ": " + main_operator(phase.operators);
+    task.kernels.reserve(phase.operators.size());
+    for (const Operator& work : phase.operators) task.kernels.push_back(work.kernel);
+  }
+  if (communication && communication->slot == ring_out) {
+    const auto add = [&](TaskKind kind, const std::string& verb, SlotId slot) {
+      tasks.push_back({.kind = kind,
+                       .name = verb + " keys and values",
+                       .stream = stream("context " + verb),
+                       .slot = slot,
+                       .bytes = Bytes::from(communication->bytes)});
+    };
+    add(TaskKind::send, "send", ring_out);
+    add(TaskKind::receive, "receive", incoming(ring_out));
+  } else if (communication) {
+    const std::string& axis = axis_names[static_cast<std::size_t>(communication->axis)];
+    tasks.push_back({.kind = TaskKind::collective,
+                     .name = fmt::format("{}: {} {}", name, axis, name_of(communication->collective)),
+                     .stream = stream(axis),
+                     .slot = communication->slot,
+                     .collective = communication->collective,
+                     .uneven = communication->uneven,
+                     .bytes = Bytes::from(communication->bytes)});
+  }
+  return tasks;
+}
+
+PassWriter::Defined PassWriter::define(const Pass& pass, const std::string& name) {
+  const std::vector<Phase> nothing(1);  // a pass with no work still takes and gives back its memory
+  const std::vector<Phase>& phases = pass.phases.empty() ? nothing : pass.phases;
+  Defined defined;
+  defined.reserve(phases.size());
+  for (const Phase& phase : phases) {
+    std::vector<Task> tasks = tasks_of(phase, name, phases.size() == 1);
+    if (&phase == &phases.front()) tasks.front().allocates = Bytes::from(pass.allocates);
+    if (&phase == &phases.back()) tasks.front().frees = Bytes::from(pass.frees);
+    PhaseTasks& ids = defined.emplace_back();
+    for (std::size_t i = 0; i < tasks.size(); ++i) ids[i] = define(std::move(tasks[i]));
+  }
+  return defined;
+}
+
+void PassWriter::run(const Defined& pass, Index instance) {
+  for (const PhaseTasks& tasks : pass) {
+    std::array<OpId, most_phase_tasks> ops{};
+    std::size_t count = 0;
+    for (; count < tasks.size() && tasks[count].exists(); ++count) ops[count] = launch(tasks[count], instance);
+    frontier_.assign(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(count));
+  }
+}
+
+OpId PassWriter::launch(TaskId task, Index instance) {
+  const OpId previous = last_of_stream_[stream_of_task_[task]];
+  const OpId op = follow(task, OpId{}, instance);
+  for (const OpId parent : frontier_) {
+    if (parent != previous) program_.depend(op, parent);
+  }
+  return op;
+}
+
+void PassWriter::wait_for(OpId op) {
+  if (op.exists() && std::ranges::find(frontier_, op) == frontier_.end()) frontier_.push_back(op);
+}
+
+OpId PassWriter::follow(TaskId task, OpId op, Index instance) {
+  const OpId added = program_.add(task, {op}, instance);
+  last_of_stream_[stream_of_task_[task]] = added;
+  return added;
+}
+
+Program PassWriter::build(Bytes resident) && {
+  program_.hold(resident);
+  return std::move(program_).build();
+}
+
+}  // namespace orrery::workload::layers

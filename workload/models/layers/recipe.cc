@@ -1,0 +1,115 @@
+#include "workload/models/layers/recipe.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace orrery::workload::layers {
+namespace {
+
+constexpr Range factor{0.001, 1e6};
+constexpr Range efficiency{0.001, 1};
+
+// What each class of operator holds, for the reference.
+constexpr std::array<std::string_view, operator_classes> operator_descriptions{
+    "the projections before and after attention",
+    "attention's scores and weighted sums",
+    "the GEMMs of dense MLPs and shared experts",
+    "the GEMMs of routed experts",
+    "the output layer's GEMM",
+    "the embedding's lookup and its gradient",
+    "the optimiser's update",
+    "layer and RMS norms",
+    "the MLPs' activation functions",
+    "additions to the residual stream",
+    "dropout's random numbers and masks",
+    "the softmax of unfused attention",
+    "rotary position embeddings",
+    "casts to fp8",
+    "the router and the sorting of tokens by expert",
+    "the cross-entropy loss",
+    "adding up the gradients of weights and biases"};
+
+// A list of some of `allowed`, which is a part of `names`. Leaves `set` alone if the key is left out.
+template <class Enum>
+void some_of(Fields& fields, std::string_view key, SetOf<Enum>& set, const std::vector<std::string>& names,
+             std::span<const std::string> allowed, std::string_view help) {
+  std::optional<std::vector<std::string>> words;
+  fields.optional(key, words, fmt::format("{} Any of {}.", help, alternatives(allowed)));
+  if (!words) return;
+  set = {};
+  for (const std::string& word : *words) {
+    if (word == "none") continue;
+    if (std::ranges::find(allowed, word) == allowed.end()) {
+      fields.fail(key, fmt::format("names {}. Did you mean {}? It can list {}.", in_quotes(word),
+                                   nearest(word, allowed), alternatives(allowed)));
+    }
+    set.bits.set(static_cast<std::size_t>(std::ranges::find(names, word) - names.begin()));
+  }
+}
+
+}  // namespace
+
+void declare_overlap(Fields& fields, SetOf<Axis>& overlap, std::string_view help) {
+  some_of(fields, "overlap", overlap, axis_names, axis_names, help);
+}
+
+void declare(Fields& fields, Software& software, SetOf<Axis>& overlap) {
+  fields.optional("gemm_efficiency", software.gemm_efficiency,
+                  "The speed of the software's GEMMs, as a share of the device's best kernel's.", efficiency);
+  fields.optional("attention_efficiency", software.attention_efficiency,
+                  "The speed of the software's fused attention, as a share of the best kernel's.", efficiency);
+  fields.optional("elementwise_efficiency", software.elementwise_efficiency,
+                  "The speed of the software's light operators, such as norms, as a share of the best kernel's.",
+                  efficiency);
+  fields.optional("attention_intensity", software.attention_intensity,
+                  "FLOPs for each byte, in fused attention that keeps going back to memory for its blocks.", {1, 1e6});
+  fields.optional("step_overhead", software.step_overhead, "Host time in each step that nothing hides.");
+  fields.optional("routing_overhead", software.routing_overhead,
+                  "Host time that nothing hides in each pass through an expert layer, where the host waits for the "
+                  "router's counts.");
+  fields.optional("fused_attention", software.fused_attention,
+                  "Attention's scores never reach memory, as in FlashAttention.");
+  fields.optional("fused_loss", software.fused_loss,
+                  "Cross-entropy is one kernel, and makes no fp32 copy of the logits.");
+  fields.optional("fused_accumulation", software.fused_accumulation, "The GEMM itself adds to the weights' gradient.");
+  fields.optional("recompute_stops_early", software.recompute_stops_early,
+                  "Full recomputation ends at the last tensor that is needed, and so leaves out a layer's last GEMM.");
+  fields.optional("dropout", software.dropout, "Dropout is applied to attention's scores and before each residual.");
+  fields.optional("fp32_gradients", software.fp32_gradients, "Gradients are kept and exchanged in fp32.");
+  fields.optional("asynchronous_backward", software.asynchronous_backward,
+                  "Tensor collectives run beside the backward GEMMs that do not need them, whatever overlap says.");
+  fields.optional("bucket", software.bucket, "Layers' gradients are exchanged together until they reach this size.");
+  fields.optional("prefetch", software.prefetch, "How many layers ahead ZeRO 3 gathers weights.", {0, 10'000});
+  fields.optional("zero", software.zero, "The ZeRO stage that the software uses where parallel.zero is left out.",
+                  {0, 3});
+  fields.optional("sequence", software.sequence,
+                  "Whether the software uses sequence parallelism where parallel.sequence is left out.");
+  declare_overlap(fields, overlap, "Traffic that the software runs beside compute where workload.overlap is left out.");
+}
+
+void declare(Fields& fields, WhatIf& what_if) {
+  const auto light = std::span(operator_names).subspan(static_cast<std::size_t>(OperatorClass::norm));
+  some_of(fields, "fuse", what_if.fuse, operator_names, light,
+          "Operators that join a neighbour's kernel, and lose their memory traffic.");
+  some_of(fields, "hide", what_if.hide, operator_names, light,
+          "Operators that run beside the layer's GEMMs, on what those leave idle.");
+  fields.section("speedup", "Divides the time of a class of operators, as sparsity would.", [&](Fields& keys) {
+    for (std::size_t i = 0; i < operator_classes; ++i) {
+      keys.optional(operator_names[i], what_if.speedup[i],
+                    fmt::format("Divides the time of {}.", operator_descriptions[i]), factor);
+    }
+  });
+  fields.section("compression", "Divides bytes that are moved.", [&](Fields& keys) {
+    keys.optional("memory", what_if.memory_compression,
+                  "Divides the bytes that move between kernels and device memory.", factor);
+    for (std::size_t i = 0; i < axis_names.size(); ++i) {
+      keys.optional(axis_names[i], what_if.network_compression[i],
+                    fmt::format("Divides the bytes in the messages of {} parallelism.", axis_names[i]), factor);
+    }
+  });
+}
+
+}  // namespace orrery::workload::layers
