@@ -2,7 +2,7 @@ orrery_layer(api USES study report)
 set_target_properties(orrery_api PROPERTIES EXPORT_NAME orrery)
 add_dependencies(orrery orrery_api)  # so that `cmake --install` works after building the program alone
 
-install(TARGETS orrery_api orrery_study orrery_report orrery_system orrery_network orrery_workload orrery_core
+install(TARGETS orrery_api orrery_study orrery_scenario orrery_report orrery_system orrery_network orrery_workload orrery_core
         EXPORT orrery INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/orrery)
 install(EXPORT orrery NAMESPACE orrery:: FILE targets.cmake DESTINATION ${package})

@@ -6,25 +6,25 @@
 #include "report/result_value.h"
 #include "report/summary.h"
 #include "report/sweep_table.h"
-#include "study/document.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "study/run/run.h"
 #include "study/sweep/sweep.h"
 
 namespace orrery {
 
 Value load(const std::filesystem::path& file, const std::vector<std::string>& assignments) {
-  return study::load_document(file, assignments);
+  return scenario::load_document(file, assignments);
 }
 
 Value parse(const std::string& yaml, const std::vector<std::string>& assignments) {
   Value document = Value::map();
-  study::overlay(document, parse_yaml(yaml, {"scenario", ""}));
-  for (const std::string& assignment : assignments) study::assign(document, assignment);
+  scenario::overlay(document, parse_yaml(yaml, {"scenario", ""}));
+  for (const std::string& assignment : assignments) scenario::assign(document, assignment);
   return document;
 }
 
 Result simulate(const Value& scenario, const Registry& registry, const Progress& progress) {
-  return study::run(study::read_scenario(scenario, registry), {.progress = progress});
+  return study::run(scenario::read_scenario(scenario, registry), {.progress = progress});
 }
 
 std::string sweep(const Value& scenario, const Registry& registry, int threads, const Progress& progress) {

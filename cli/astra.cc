@@ -1,4 +1,4 @@
-#include "study/astra/astra.h"
+#include "scenario/astra/astra.h"
 
 #include <fmt/core.h>
 
@@ -11,13 +11,13 @@
 #include "core/text.h"
 #include "report/astra_lines.h"
 #include "report/result_value.h"
-#include "study/run.h"
+#include "study/run/run.h"
 
 namespace orrery::cli {
 namespace {
 
 struct AstraOptions {
-  study::astra::Flags flags;
+  scenario::astra::Flags flags;
   std::string json;
   std::string scenario;
   std::string logging = "empty";
@@ -26,7 +26,7 @@ struct AstraOptions {
 };
 
 void check_flags(const AstraOptions& options, Warnings& warnings) {
-  const study::astra::Flags& flags = options.flags;
+  const scenario::astra::Flags& flags = options.flags;
   for (const auto& [name, scale] : {std::pair{"--compute-scale", flags.compute_scale},
                                     {"--comm-scale", flags.communication_scale},
                                     {"--injection-scale", flags.injection_scale}}) {
@@ -48,10 +48,10 @@ void check_flags(const AstraOptions& options, Warnings& warnings) {
 void run(const AstraOptions& options) {
   Warnings warnings;
   check_flags(options, warnings);
-  const study::astra::Flags& flags = options.flags;
+  const scenario::astra::Flags& flags = options.flags;
   const Outputs outputs({{"--json", options.json}, {"--emit-scenario", options.scenario}});
   for (const std::string& file : {flags.system, flags.network, flags.remote_memory}) outputs.spare_file(file);
-  study::Scenario scenario = study::read_scenario(outputs.spare(study::astra::translate(flags, warnings)));
+  scenario::Scenario scenario = scenario::read_scenario(outputs.spare(scenario::astra::translate(flags, warnings)));
   print_warnings(warnings.list());
   Result result = study::run(std::move(scenario), {.progress = ProgressBar("simulating").hook()});
   print_warnings(result.warnings);
@@ -65,7 +65,7 @@ void run(const AstraOptions& options) {
 
 Command astra_command() {
   const auto options = std::make_shared<AstraOptions>();
-  study::astra::Flags& flags = options->flags;
+  scenario::astra::Flags& flags = options->flags;
   return {"astra",
           "Run ASTRA-sim's files, with its flags and its output lines",
           {{"--workload-configuration", &flags.workload, "The PREFIX of the Chakra traces PREFIX.RANK.et", true},

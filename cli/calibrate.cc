@@ -12,8 +12,8 @@
 #include "core/input/documents.h"
 #include "core/input/files.h"
 #include "core/text.h"
-#include "study/document.h"
-#include "study/presets.h"
+#include "scenario/document.h"
+#include "scenario/presets.h"
 
 namespace orrery::cli {
 namespace {
@@ -63,7 +63,7 @@ std::string cluster_of(std::span<const MeasuredRun> runs) {
 
 // The cluster as the written file must name it.
 std::string seen_from(const std::string& out, const std::string& cluster) {
-  if (study::find_preset(cluster) != nullptr) return cluster;
+  if (scenario::find_preset(cluster) != nullptr) return cluster;
   if (out == "-") return fs::absolute(cluster).string();
   if (fs::weakly_canonical(out) == fs::canonical(cluster))
     throw InputError("--out is the file that --cluster names, and a preset cannot include itself. Choose another.");
@@ -95,7 +95,7 @@ void calibrate(const CalibrateOptions& options) {
   const std::vector<MeasuredRun> runs = read_runs(options, warnings);
   const std::string name = options.cluster.empty() ? cluster_of(runs) : options.cluster;
   Value cluster = Value::map();
-  study::overlay(cluster, Value::map({{"include", name}}));
+  scenario::overlay(cluster, Value::map({{"include", name}}));
   Value preset = Value::map({{"include", Value::list({seen_from(options.out, name)})}});
   const study::Calibration fit =
       with_progress("fitting", [&] { return study::calibrate(outputs.spare(cluster), runs, warnings); });

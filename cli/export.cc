@@ -18,7 +18,7 @@ void run(const ExportOptions& options) {
   const std::filesystem::path written = std::filesystem::path(options.folder) / "scenario.yaml";
   std::error_code absent;
   const Outputs outputs({{"--out", std::filesystem::exists(written, absent) ? written.string() : ""}});
-  const study::Scenario scenario = study::read_scenario(options.scenario.document(outputs));
+  const scenario::Scenario scenario = scenario::read_scenario(options.scenario.document(outputs));
   const study::Exported exported =
       with_progress("exporting", [&] { return study::export_chakra(scenario, options.folder); });
   print_warnings(exported.warnings);

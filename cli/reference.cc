@@ -4,21 +4,21 @@
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "report/key_reference.h"
-#include "study/presets.h"
-#include "study/scenario.h"
+#include "scenario/presets.h"
+#include "scenario/scenario.h"
 
 namespace orrery::cli {
 namespace {
 
 void show_presets(const std::string& name) {
-  if (const study::Preset* preset = study::find_preset(name)) return print(preset->text);
+  if (const scenario::Preset* preset = scenario::find_preset(name)) return print(preset->text);
   std::string list;
-  for (const study::Preset& preset : study::presets()) {
+  for (const scenario::Preset& preset : scenario::presets()) {
     if (preset.name.starts_with(name)) list += fmt::format("{:<28}{}\n", preset.name, preset.summary());
   }
   if (list.empty())
     throw InputError(
-        fmt::format("there is no preset {}. Did you mean {}?", in_quotes(name), study::nearest_preset(name)));
+        fmt::format("there is no preset {}. Did you mean {}?", in_quotes(name), scenario::nearest_preset(name)));
   print(list);
 }
 
@@ -33,7 +33,7 @@ Command presets_command() {
 }
 
 Command keys_command() {
-  return {"keys", "List every scenario key", {}, [] { print(report::key_reference(study::scenario_keys())); }};
+  return {"keys", "List every scenario key", {}, [] { print(report::key_reference(scenario::scenario_keys())); }};
 }
 
 }  // namespace orrery::cli

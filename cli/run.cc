@@ -1,4 +1,4 @@
-#include "study/run.h"
+#include "study/run/run.h"
 
 #include "cli/explained_files.h"
 #include "cli/scenario_options.h"
@@ -20,7 +20,7 @@ struct RunOptions {
 study::Explained simulate(const RunOptions& options, const Value& document) {
   if (options.files.any()) return options.files.explain(document, false);
   ProgressBar bar("simulating");
-  return {study::run(study::read_scenario(document), {.progress = bar.hook()}), {}, {}};
+  return {study::run(scenario::read_scenario(document), {.progress = bar.hook()}), {}, {}};
 }
 
 void run(const RunOptions& options) {
@@ -52,7 +52,7 @@ Command check_command() {
   const auto options = std::make_shared<ScenarioOptions>();
   return {"check", "Validate a scenario, and print it with its includes and defaults filled in", options->with(),
           [options] {
-            const study::Scenario scenario = study::read_scenario(options->document(Outputs({})));
+            const scenario::Scenario scenario = scenario::read_scenario(options->document(Outputs({})));
             print_warnings(with_progress("checking", [&] { return study::check(scenario); }));
             print(to_yaml(scenario.resolved));
           }};

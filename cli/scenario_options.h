@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/outputs.h"
-#include "study/document.h"
+#include "scenario/document.h"
 
 namespace orrery::cli {
 
@@ -22,7 +22,7 @@ struct ScenarioOptions {
   }
   [[nodiscard]] Value document(const Outputs& outputs) const {
     outputs.spare_file(file);
-    return outputs.spare(study::load_document(file, assignments));
+    return outputs.spare(scenario::load_document(file, assignments));
   }
 };
 

@@ -15,9 +15,9 @@
 #include "report/search_report.h"
 #include "report/summary.h"
 #include "report/sweep_file.h"
-#include "study/document.h"
+#include "scenario/document.h"
 #include "study/explain/explain.h"
-#include "study/run.h"
+#include "study/run/run.h"
 #include "study/search/search.h"
 #include "study/sweep/sweep.h"
 
@@ -66,8 +66,8 @@ Value parse(const std::string& json, const Strings& assignments) {
   Value layer = parse_yaml(json, {"scenario", ""});  // which, unlike parse_json, tells 1.0 from 1
   forget_lines(layer);
   Value document = Value::map();
-  study::overlay(document, layer);
-  for (const std::string& assignment : assignments) study::assign(document, assignment);
+  scenario::overlay(document, layer);
+  for (const std::string& assignment : assignments) scenario::assign(document, assignment);
   return document;
 }
 
@@ -104,8 +104,9 @@ Value unpickled(const py::tuple& state) {
 
 Texts simulate(const Value& document) {
   Result result;
-  without_gil(py::none(),
-              [&](const Progress& hook) { result = study::run(study::read_scenario(document), {.progress = hook}); });
+  without_gil(py::none(), [&](const Progress& hook) {
+    result = study::run(scenario::read_scenario(document), {.progress = hook});
+  });
   Value value = report::to_value(result);
   if (!result.plan.is_null()) value.set("shard_plan", result.plan);
   return {to_json(value), report::summary(result)};
@@ -184,7 +185,7 @@ void bind(py::module_& module) {
   py::register_exception<DeadlockError>(module, "DeadlockError", PyExc_RuntimeError).attr("__module__") = "orrery";
   py::class_<Value>(module, "Document").def(py::pickle(&pickled, &unpickled));
   module.def("load",
-             [](const std::string& path, const Strings& changes) { return study::load_document(path, changes); });
+             [](const std::string& path, const Strings& changes) { return scenario::load_document(path, changes); });
   module.def("parse", parse);
   module.def("simulate", simulate);
   module.def("explain", explain);

@@ -8,7 +8,7 @@
 
 #include "core/text.h"
 #include "study/calibrate/least_squares.h"
-#include "study/run.h"
+#include "study/run/run.h"
 #include "system/collectives/nccl/nccl.h"
 
 namespace orrery::study {

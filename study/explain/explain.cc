@@ -9,8 +9,8 @@
 #include "core/parallel.h"
 #include "core/text.h"
 #include "study/explain/what_ifs.h"
-#include "study/run.h"
-#include "study/shared_jobs.h"
+#include "study/run/run.h"
+#include "study/run/workload_cache.h"
 #include "system/timeline/link_loads.h"
 #include "system/timeline/tracks.h"
 
@@ -41,7 +41,7 @@ class Batch {
 
   const Progress& progress_;
   std::size_t simulations_;
-  SharedJobs jobs_;
+  WorkloadCache jobs_;
   std::thread::id owner_ = std::this_thread::get_id();
   double shown_ = 0;
   std::atomic<std::size_t> finished_ = 0;

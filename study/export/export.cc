@@ -10,7 +10,7 @@
 #include "core/parallel.h"
 #include "core/text.h"
 #include "study/export/draft.h"
-#include "study/run.h"
+#include "study/run/run.h"
 #include "system/placed_job.h"
 #include "workload/traces/chakra/writer.h"
 
@@ -46,7 +46,9 @@ void warn_of_losses(const workload::Job& job, Warnings& warnings) {
 
 void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings) {
   const network::Network network = build_network(scenario);
-  const workload::Job job = scenario.workload->make_job({scenario.accelerators, scenario.system, network}, warnings);
+  const workload::Prepared prepared = prepare(scenario, network);
+  warnings.add(prepared.warnings);
+  const workload::Job& job = prepared.job;
   const system::PlacedJob placed(job, scenario.system, network, warnings);
   warn_of_losses(job, warnings);
   std::vector<TraceWriter> writers;

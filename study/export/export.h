@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "study/scenario.h"
+#include "scenario/scenario.h"
 
 namespace orrery::study {
 
@@ -16,6 +16,6 @@ struct Exported {
 
 // Writes a scenario's workload into a folder: `trace.RANK.et` for each rank, `groups.json`, and a `scenario.yaml` that
 // runs them under the same settings.
-Exported export_chakra(const Scenario& scenario, const std::filesystem::path& folder);
+Exported export_chakra(const scenario::Scenario& scenario, const std::filesystem::path& folder);
 
 }  // namespace orrery::study

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "study/search/probe.h"
+#include "workload/models/llm/workload.h"
 
 namespace orrery::study::llm {
 namespace {
@@ -229,6 +229,11 @@ Bounds lower_bounds(const Plan& plan, const Cluster& cluster) {
   for (const system::Straggler& straggler : cluster.system.stragglers) seconds *= std::min(1.0, straggler.slowdown);
   bounds.step_time = Time::from_seconds(seconds * rounding);
   return bounds;
+}
+
+Bounds lower_bounds(const workload::Workload& workload, const Cluster& cluster) {
+  const auto* model = dynamic_cast<const LlmWorkload*>(&workload);
+  return model == nullptr ? Bounds{} : lower_bounds(Plan(model->settings(), cluster.accelerators), cluster);
 }
 
 }  // namespace orrery::study::llm

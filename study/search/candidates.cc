@@ -7,8 +7,8 @@
 
 #include "core/parallel.h"
 #include "core/text.h"
-#include "study/nulls.h"
-#include "study/run.h"
+#include "scenario/nulls.h"
+#include "study/llm/bounds.h"
 
 namespace orrery::study {
 namespace {
@@ -80,7 +80,7 @@ Candidates::Design Candidates::survey(std::size_t index) const {
     const Scenario scenario = read_scenario(document, registry_);
     const network::Network network = build_network(scenario);
     if (scenario.costs) {
-      const Bill bill = bill_for(*scenario.costs, *network.topology);
+      const scenario::Bill bill = bill_for(*scenario.costs, *network.topology);
       design.cost = bill.total;
       design.over_budget =
           bill.total > settings_.max_cost.value_or(bill.total) || bill.watts > settings_.max_watts.value_or(bill.watts);
@@ -89,7 +89,8 @@ Candidates::Design Candidates::survey(std::size_t index) const {
     }
     if (!settings_.layouts) return design;
     Value open = Value::map();
-    for (const Choice& choice : scenario.workload->choices({scenario.accelerators, scenario.system, network})) {
+    const workload::Cluster cluster = cluster_of({scenario.accelerators, scenario.system, network});
+    for (const workload::Choice& choice : scenario.workload->choices(cluster)) {
       if (is_open(document, choice.key)) open.append(choice.key, Value::list(choice.values));
     }
     design.layouts = Space(open, "search");
@@ -106,19 +107,21 @@ void Candidates::screen(Batch& batch) const {
   const Value document = design_document(batch.design);
   const Scenario scenario = read_scenario(document, registry_);
   const network::Network network = build_network(scenario);
-  const Cluster cluster{scenario.accelerators, scenario.system, network, design.probe.get()};
+  const Cluster cluster{{scenario.accelerators, scenario.system, network}, design.probe.get()};
+  const workload::Cluster summary = cluster_of(cluster);
   Value workload_alone = Value::map({{"workload", *document.find("workload")}});
-  drop_known_nulls(workload_alone);
+  scenario::drop_known_nulls(workload_alone);
   for (std::size_t layout = batch.first; layout < batch.last; ++layout) {
     Value laid_out = workload_alone;
     design.layouts.apply(laid_out, layout);
     try {
-      std::unique_ptr<Workload> workload;
+      std::shared_ptr<const workload::Workload> workload;
       Fields::read(
-          *laid_out.find("workload"), [&](Fields& fields) { declare(fields, workload); }, "workload");
+          *laid_out.find("workload"), [&](Fields& fields) { declare(fields, workload, registry_.workload_kinds()); },
+          "workload");
       const auto repeats = [&](const std::string& key) { return design.layouts.position(layout, key) > 0; };
-      if (std::ranges::any_of(workload->idle_keys(cluster), repeats)) continue;
-      const Bounds least = workload->bounds(cluster);
+      if (std::ranges::any_of(workload->idle_keys(summary), repeats)) continue;
+      const Bounds least = llm::lower_bounds(*workload, cluster);
       if (least.peak_memory <= scenario.system.device.memory.value_or(least.peak_memory)) {
         batch.viable.push_back({least.step_time, design.first_candidate + layout, design.cost});
         continue;

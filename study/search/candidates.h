@@ -6,11 +6,14 @@
 
 #include "core/progress.h"
 #include "core/results/search_result.h"
-#include "study/scenario.h"
+#include "scenario/search_settings.h"
+#include "study/run/run.h"
 #include "study/search/probe.h"
-#include "study/search/settings.h"
 
 namespace orrery::study {
+
+using scenario::SearchSettings;
+using scenario::Space;
 
 inline constexpr std::size_t max_candidates = 10'000'000;
 

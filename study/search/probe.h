@@ -4,9 +4,23 @@
 #include <mutex>
 #include <vector>
 
-#include "study/workloads.h"
+#include "study/run/hardware.h"
+#include "system/simulate.h"
 
 namespace orrery::study {
+
+class Probe;
+
+// The hardware on which candidates are bounded.
+struct Cluster : Hardware {
+  Probe* probe = nullptr;
+};
+
+// What no simulation of a workload can beat, whatever the contention.
+struct Bounds {
+  Time step_time{};
+  Bytes peak_memory{};
+};
 
 // Simulates one transfer with the network to itself. Other traffic can only slow it, so that is a lower bound which
 // knows the real algorithm, routes and faults. An object serves one cluster, on many threads, and remembers its

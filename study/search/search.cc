@@ -7,10 +7,10 @@
 #include <mutex>
 
 #include "core/parallel.h"
-#include "study/run.h"
+#include "study/run/run.h"
+#include "study/run/workload_cache.h"
 #include "study/search/candidates.h"
 #include "study/search/leaders.h"
-#include "study/shared_jobs.h"
 
 namespace orrery::study {
 namespace {
@@ -113,7 +113,7 @@ class Race {
   std::vector<Viable> viable_;
   std::size_t keep_;
   const Registry& registry_;
-  SharedJobs jobs_;
+  WorkloadCache jobs_;
 
   std::mutex mutex_;  // guards all that follows
   Leaders leaders_;

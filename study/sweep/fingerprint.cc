@@ -8,10 +8,12 @@
 #include "core/hash.h"
 #include "core/text.h"
 #include "core/version.h"
-#include "study/document.h"
+#include "scenario/document.h"
 
 namespace orrery::study {
 namespace {
+
+using scenario::Space;
 
 namespace fs = std::filesystem;
 
@@ -38,7 +40,7 @@ class Hasher {
     if (include == nullptr) return;
     try {
       Value included = Value::map();
-      overlay(included, nested("include", *include));
+      scenario::overlay(included, nested("include", *include));
       add(included);
     } catch (const InputError&) {
       return;  // its points fail, and their rows say why

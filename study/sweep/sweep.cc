@@ -4,7 +4,7 @@
 
 #include "core/parallel.h"
 #include "core/text.h"
-#include "study/run.h"
+#include "study/run/run.h"
 #include "study/sweep/fingerprint.h"
 
 namespace orrery::study {
@@ -34,7 +34,7 @@ Sweep::Sweep(Value document, Registry registry) : base_(std::move(document)), re
     throw InputError(fmt::format("{}sweep is missing. Say what to vary, as in \"sweep: {{accelerators: [64, 128]}}\".",
                                  Place{base_.place().source}.prefix()));
   }
-  space_ = Space(*section, "sweep");
+  space_ = scenario::Space(*section, "sweep");
   base_.erase("sweep");
   base_.erase("search");
 }

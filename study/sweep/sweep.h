@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "study/shared_jobs.h"
-#include "study/sweep/space.h"
+#include "core/progress.h"
+#include "scenario/space.h"
+#include "study/registry.h"
+#include "study/run/workload_cache.h"
 
 namespace orrery::study {
 
@@ -35,7 +37,7 @@ class Sweep {
 
   explicit Sweep(Value document, Registry registry = Registry::built_in());
 
-  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const scenario::Space& space() const { return space_; }
   // See fingerprint.h. It reads every file that the sweep names.
   [[nodiscard]] std::uint64_t fingerprint() const;
 
@@ -48,9 +50,9 @@ class Sweep {
   [[nodiscard]] Outcome run_point(std::size_t point, const Progress& goes_on) const;
 
   Value base_;
-  Space space_;
+  scenario::Space space_;
   Registry registry_;
-  mutable SharedJobs jobs_;
+  mutable WorkloadCache jobs_;
 };
 
 }  // namespace orrery::study

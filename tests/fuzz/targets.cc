@@ -9,10 +9,10 @@
 #include "report/result_value.h"
 #include "report/summary.h"
 #include "report/sweep_table.h"
-#include "study/astra/astra.h"
+#include "scenario/astra/astra.h"
+#include "scenario/document.h"
 #include "study/calibrate/nccl_tests.h"
-#include "study/document.h"
-#include "study/run.h"
+#include "study/run/run.h"
 #include "system/collectives/imported.h"
 #include "tests/support/traces.h"
 
@@ -26,7 +26,7 @@ network: {tiers: [{name: up, kind: switch, size: 2, bandwidth: 100GB/s}, {name: 
 
 // Large and long runs are left out, so that the fuzzer gets through many.
 void simulate(const Value& document) {
-  study::Scenario scenario = study::read_scenario(document);
+  scenario::Scenario scenario = scenario::read_scenario(document);
   if (scenario.accelerators > 32) return;
   try {
     const Result result = study::run(std::move(scenario), {.progress = [](double done) { return done == 0; }});
@@ -42,24 +42,24 @@ void simulate(const Value& document) {
 void simulate(const Scratch& folder, const std::string& scenario) {
   static const Value cluster = document(small_cluster);
   Value merged = cluster;
-  study::overlay(merged, parse_yaml(scenario, {"test.yaml", folder.path()}));
+  scenario::overlay(merged, parse_yaml(scenario, {"test.yaml", folder.path()}));
   simulate(merged);
 }
 
-void use_scenario(const Scratch& folder) { simulate(study::load_document(folder.path("scenario.yaml"))); }
+void use_scenario(const Scratch& folder) { simulate(scenario::load_document(folder.path("scenario.yaml"))); }
 
 void use_astra(const Scratch& folder) {
   folder.write("t.0.et", trace({{0, Node::load, 0, {}, {{"tensor_size", 4096}}},
                                 all_reduce(1, 1_MiB, {0}),
                                 all_reduce(2, 1_MiB, {1}, "1")}));
   Warnings warnings;
-  simulate(study::astra::translate({.workload = folder.path("t"),
-                                    .system = folder.path("system.json"),
-                                    .network = folder.path("network.yml"),
-                                    .remote_memory = folder.path("memory.json"),
-                                    .groups = folder.path("groups.json"),
-                                    .replicate = true},
-                                   warnings));
+  simulate(scenario::astra::translate({.workload = folder.path("t"),
+                                       .system = folder.path("system.json"),
+                                       .network = folder.path("network.yml"),
+                                       .remote_memory = folder.path("memory.json"),
+                                       .groups = folder.path("groups.json"),
+                                       .replicate = true},
+                                      warnings));
 }
 
 void use_chakra(const Scratch& folder) {

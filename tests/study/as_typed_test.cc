@@ -6,8 +6,8 @@
 #include "core/input/files.h"
 #include "core/input/lines.h"
 #include "network/link_list.h"
-#include "study/document.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "study/run/run.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::test {
@@ -98,7 +98,7 @@ TEST(Limits, AJobCannotIncludeItself) {
   const Scratch folder;
   const std::string file =
       folder.write("loop.yaml", "workload: {kind: jobs, jobs: [{name: a, accelerators: 1, include: loop.yaml}]}");
-  EXPECT_THAT(error_of([&] { study::read_scenario(study::load_document(file)); }), HasSubstr("jobs do not nest"));
+  EXPECT_THAT(error_of([&] { scenario::read_scenario(scenario::load_document(file)); }), HasSubstr("jobs do not nest"));
 }
 
 TEST(Limits, AFileThatUnpacksAThousandfoldIsRefused) {

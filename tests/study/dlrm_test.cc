@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/input/documents.h"
-#include "study/dlrm/torchrec.h"
-#include "study/run.h"
+#include "study/run/run.h"
+#include "study/sharding/torchrec.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::study {
@@ -156,14 +156,14 @@ TEST(DlrmPlanner, KeepsToTheSoftwaresKinds) {
 TEST(DlrmPlanner, TorchRecCostsFollowItsFormulas) {
   const Scenario scenario = read_scenario(test::document(bare, {"system.device.memory_bandwidth=100GB/s"}));
   const network::Network network = build_network(scenario);
-  dlrm::Settings settings;
+  sharding::Settings settings;
   settings.batch_per_accelerator = 1000;
-  const std::vector<dlrm::Table> tables{{.name = "t", .rows = 1'000'000, .dim = 100, .lookups = {50}}};
-  const dlrm::Model model(settings, tables, {4, 4});
-  const dlrm::TorchRecCosts costs(model, {4, scenario.system, network});
+  const std::vector<sharding::Table> tables{{.name = "t", .rows = 1'000'000, .dim = 100, .lookups = {50}}};
+  const sharding::Model model(settings, tables, {4, 4});
+  const sharding::TorchRecCosts costs(model, {4, scenario.system, network});
   // 200,000 ids touch 408 B each and write 800,000 B, which cross the network both ways. Backward is twice forward.
   EXPECT_NEAR(costs(0, {}), 1.15 * 3 * (200'000 * 408 + 8e5) / 1e11 + 16e5 / 1e9, 1e-12);
-  EXPECT_NEAR(costs(0, {dlrm::Kind::row_wise, 0}), (3 * (50'000 * 408 + 8e5) + 2.455 * 8e5) / 1e11 + 16e5 / 1e9, 1e-12);
+  EXPECT_NEAR(costs(0, {sharding::Kind::row_wise, 0}), (3 * (50'000 * 408 + 8e5) + 2.455 * 8e5) / 1e11 + 16e5 / 1e9, 1e-12);
 }
 
 TEST(DlrmPlan, ASavedPlanGivesTheSameStep) {

@@ -1,18 +1,20 @@
-#include "study/scenario.h"
+#include "scenario/scenario.h"
 
 #include <set>
 
 #include "core/input/documents.h"
 #include "core/input/files.h"
 #include "report/key_reference.h"
-#include "study/document.h"
-#include "study/presets.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "scenario/presets.h"
+#include "study/run/run.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::study {
 namespace {
+
+using namespace scenario;
 
 using test::error_of;
 using testing::HasSubstr;

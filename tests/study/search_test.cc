@@ -6,8 +6,8 @@
 #include "core/input/documents.h"
 #include "core/text.h"
 #include "report/search_report.h"
-#include "study/run.h"
-#include "study/search/probe.h"
+#include "study/llm/bounds.h"
+#include "study/run/run.h"
 #include "study/sweep/sweep.h"
 #include "tests/support/scenarios.h"
 
@@ -85,7 +85,8 @@ TEST(Search, NoSimulationBeatsItsBounds) {
                  const Result result = run(read_scenario(document));
                  const Scenario scenario = read_scenario(document);
                  Probe probe;
-                 const Bounds least = scenario.workload->bounds({16, scenario.system, build_network(scenario), &probe});
+                 const Bounds least =
+                     llm::lower_bounds(*scenario.workload, {{16, scenario.system, build_network(scenario)}, &probe});
                  EXPECT_LE(least.step_time, result.step_time) << to_yaml(sweep.space().labels(point));
                  EXPECT_LE(least.peak_memory, result.memory.peak) << to_yaml(sweep.space().labels(point));
                })

@@ -7,12 +7,14 @@
 #include "core/parallel.h"
 #include "core/text.h"
 #include "report/sweep_table.h"
-#include "study/document.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "study/run/run.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::study {
 namespace {
+
+using namespace scenario;
 
 using ::testing::AllOf;
 using ::testing::ElementsAre;
@@ -174,42 +176,34 @@ TEST(Sweep, TheFingerprintFollowsContentsAndNotPlaces) {
   EXPECT_NE(print("a", "", "accelerators: 1", "y"), first);
 }
 
-class CountedTrace final : public Workload {
+class CountedTrace final : public workload::Workload {
  public:
   explicit CountedTrace(std::atomic<int>& reads) : reads_(reads) {}
-  void declare(Fields& /*fields*/) override {}
-  [[nodiscard]] bool shares_job() const override { return true; }
-  workload::Job make_job(const Cluster& /*cluster*/, Warnings& warnings) override {
+  void declare(Fields& /*fields*/, const workload::Kinds& /*kinds*/) override {}
+  [[nodiscard]] bool is_worth_caching() const override { return true; }
+  [[nodiscard]] workload::Prepared prepare(const workload::Cluster& /*cluster*/) const override {
     ++reads_;
-    warnings.add("odd_trace", "");
-    return {.title = "",
-            .programs = {},
-            .program_of_rank = {},
-            .slot_groups = {0},
-            .groups = {},
-            .listed_members = {},
-            .group_names = {},
-            .algorithms = {},
-            .layout = {},
-            .local_groups = {}};
+    workload::JobBuilder job;
+    job.group(job.name("all"), 0, 1);
+    workload::Prepared prepared{std::move(job).build("")};
+    prepared.warnings.add("odd_trace", "");
+    return prepared;
   }
 
  private:
   std::atomic<int>& reads_;
 };
 
-TEST(SharedJobs, ATraceIsReadOnceForAllHardwareAndAgainOnlyPastTheBudget) {
+TEST(WorkloadCache, ATraceIsReadOnceForAllHardwareAndAgainOnlyPastTheBudget) {
   const auto reads_with = [](Bytes budget, int threads) {
-    SharedJobs jobs(budget);
+    WorkloadCache jobs(budget);
     std::atomic<int> reads = 0;
     const auto work = [&](std::size_t index, const Progress& /*goes_on*/) {
       Scenario scenario =
           read_scenario(test::document(ring, {"workload.size=" + std::to_string(1 + index % 2) + "GB",
                                               "network.tiers.wire.latency=" + std::to_string(index) + "us"}));
       scenario.workload = std::make_unique<CountedTrace>(reads);
-      Warnings warnings;
-      jobs.job_for(scenario, {scenario.accelerators, scenario.system, build_network(scenario)}, warnings);
-      EXPECT_EQ(warnings.list().size(), 1U);
+      EXPECT_EQ(jobs.prepared(scenario, build_network(scenario))->warnings.list().size(), 1U);
     };
     for_each_index(8, threads, work, {});
     return reads.load();

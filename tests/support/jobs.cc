@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "study/run.h"
+#include "study/run/run.h"
 #include "system/listener.h"
 #include "tests/support/scenarios.h"
 
@@ -11,13 +11,13 @@ namespace {
 
 using workload::TaskKind;
 
-study::Scenario cluster(int accelerators, const std::string& yaml, std::vector<std::string> assignments) {
+scenario::Scenario cluster(int accelerators, const std::string& yaml, std::vector<std::string> assignments) {
   assignments.push_back(fmt::format("accelerators={}", accelerators));
   assignments.emplace_back("workload={kind: collective, op: barrier}");
-  return study::read_scenario(document(yaml, assignments));
+  return scenario::read_scenario(document(yaml, assignments));
 }
 
-Result simulate_with(const workload::Job& job, const study::Scenario& scenario, const system::Hooks& hooks) {
+Result simulate_with(const workload::Job& job, const scenario::Scenario& scenario, const system::Hooks& hooks) {
   Warnings warnings;
   Result result = system::simulate(job, scenario.system, study::build_network(scenario), warnings, hooks);
   result.warnings = warnings.list();

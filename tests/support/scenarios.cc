@@ -7,20 +7,20 @@
 
 #include "core/input/documents.h"
 #include "core/input/files.h"
-#include "study/document.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "study/run/run.h"
 
 namespace orrery::test {
 
 Value document(const std::string& yaml, const std::vector<std::string>& assignments) {
   Value merged = Value::map();
-  study::overlay(merged, parse_yaml(yaml, {"test.yaml", ""}));
-  for (const std::string& assignment : assignments) study::overlay(merged, study::parse_assignment(assignment));
+  scenario::overlay(merged, parse_yaml(yaml, {"test.yaml", ""}));
+  for (const std::string& assignment : assignments) scenario::overlay(merged, scenario::parse_assignment(assignment));
   return merged;
 }
 
 Result run(const std::string& yaml, const std::vector<std::string>& assignments) {
-  return study::run(study::read_scenario(document(yaml, assignments)));
+  return study::run(scenario::read_scenario(document(yaml, assignments)));
 }
 
 std::string error_of(const std::function<void()>& work) {

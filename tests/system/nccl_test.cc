@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "study/presets.h"
+#include "scenario/presets.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::system {
@@ -194,7 +194,7 @@ TEST_F(NcclOnNodesOfEight, SpreadsOneSendersBytesOverItsNodesNics) {
 }
 
 TEST(NcclPresets, RunEveryCollectiveAlikeFoldedOrNot) {
-  for (const study::Preset& preset : study::presets()) {
+  for (const scenario::Preset& preset : scenario::presets()) {
     if (!preset.name.starts_with("clusters/")) continue;
     for (const int ranks : {2, 13, 24, 80}) {
       for (const std::string& op : workload::collective_names) {

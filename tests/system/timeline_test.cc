@@ -1,6 +1,6 @@
 #include <random>
 
-#include "study/run.h"
+#include "study/run/run.h"
 #include "system/timeline/link_loads.h"
 #include "system/timeline/tracks.h"
 #include "tests/support/scenarios.h"
@@ -36,7 +36,7 @@ struct Seen {
 
 Seen observe(const Job& job, std::vector<std::string> assignments = {}) {
   assignments.push_back("accelerators=" + std::to_string(job.ranks()));
-  const study::Scenario scenario = study::read_scenario(test::document(one_switch, assignments));
+  const scenario::Scenario scenario = scenario::read_scenario(test::document(one_switch, assignments));
   Seen seen;
   Recorder recorder([&](const Recording& recording) {
     Labels labels(recording);

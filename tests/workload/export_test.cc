@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "study/document.h"
-#include "study/run.h"
+#include "scenario/document.h"
+#include "study/run/run.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::test {
@@ -43,9 +43,9 @@ workload:
 void expect_round_trip(const std::string& yaml, const std::vector<std::string>& settings = {}) {
   SCOPED_TRACE(::testing::PrintToString(settings));
   const Scratch folder;
-  study::export_chakra(study::read_scenario(document(yaml, settings)), folder.path("out"));
+  study::export_chakra(scenario::read_scenario(document(yaml, settings)), folder.path("out"));
   const Result original = run(yaml, settings);
-  const Result copy = study::run(study::read_scenario(study::load_document(folder.path("out/scenario.yaml"))));
+  const Result copy = study::run(scenario::read_scenario(scenario::load_document(folder.path("out/scenario.yaml"))));
   ASSERT_EQ(copy.scenario.find_path("workload.kind")->text(), "chakra");
   EXPECT_GT(original.step_time, 0_ns);
   EXPECT_EQ(copy.step_time, original.step_time);
@@ -111,7 +111,7 @@ TEST(Export, AMissingTraceOrAMisplacedRootIsAnErrorOnTheWayBack) {
   const Scratch folder;
   const std::string broadcast =
       "{include: [clusters/dgx-a100], accelerators: 4, workload: {kind: collective, op: broadcast, size: 1MB}}";
-  study::export_chakra(study::read_scenario(document(broadcast)), folder.path("out"));
+  study::export_chakra(scenario::read_scenario(document(broadcast)), folder.path("out"));
   const std::string traces =
       fmt::format("{{include: [clusters/dgx-a100], workload: {{kind: chakra, path: {}, groups: {}}}}}",
                   folder.path("out/trace"), folder.path("out/groups.json"));
@@ -128,7 +128,7 @@ TEST(Export, RefusesToFillTheDisk) {
   const auto work = [&] {
     const std::vector<std::string> large{"accelerators=16384", "workload.batch.global=1048576",
                                          "workload.model.layers=16"};
-    study::export_chakra(study::read_scenario(document(llm, large)), folder.path("out"));
+    study::export_chakra(scenario::read_scenario(document(llm, large)), folder.path("out"));
   };
   EXPECT_THAT(error_of(work), HasSubstr("passes the limit"));
   EXPECT_FALSE(std::filesystem::exists(folder.path("out")));

@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "core/input/documents.h"
+#include "study/llm/bounds.h"
 #include "tests/workload/llm/toy.h"
 
 namespace orrery::test::llm {
@@ -324,9 +325,10 @@ TEST(LlmLayouts, AnyMixRuns) {
         held += (program.tasks[op.task].allocates - program.tasks[op.task].frees).count;
       EXPECT_EQ(held, 0);
     }
-    const study::Scenario scenario = study::read_scenario(document(toy, sets));
+    const scenario::Scenario scenario = scenario::read_scenario(document(toy, sets));
     const network::Network network = study::build_network(scenario);
-    const study::Bounds bounds = scenario.workload->bounds({scenario.accelerators, scenario.system, network});
+    const study::Bounds bounds =
+        study::llm::lower_bounds(*scenario.workload, {{scenario.accelerators, scenario.system, network}});
     EXPECT_LE(bounds.step_time, result.step_time);
     EXPECT_LE(bounds.peak_memory, result.memory.peak);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "study/run.h"
+#include "study/run/run.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery::test::llm {
@@ -43,10 +43,9 @@ inline Sets operator+(Sets a, const Sets& b) {
 inline double seconds(const Sets& sets) { return run(toy, sets).step_time.seconds(); }
 
 inline workload::Job job_of(const Sets& sets) {
-  const study::Scenario scenario = study::read_scenario(document(toy, sets));
+  const scenario::Scenario scenario = scenario::read_scenario(document(toy, sets));
   const network::Network network = study::build_network(scenario);
-  Warnings warnings;
-  return scenario.workload->make_job({scenario.accelerators, scenario.system, network}, warnings);
+  return study::prepare(scenario, network).job;
 }
 
 inline double figure(const Result& result, const std::string& key) {

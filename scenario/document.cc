@@ -1,0 +1,207 @@
+#include "scenario/document.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.h"
+#include "core/input/documents.h"
+#include "core/text.h"
+#include "scenario/preset_replacement.h"
+#include "scenario/series.h"
+#include "scenario/space.h"
+
+namespace orrery::scenario {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The layers that a sweep holds are for later, so their nulls, kinds and `replace` keys must survive this merge.
+void merge_verbatim(Value& base, const Value& top) {
+  if (!base.is_map() || !top.is_map()) {
+    base = top;
+    return;
+  }
+  for (std::size_t i = 0; i < top.keys().size(); ++i) {
+    Value* known = base.find(top.keys()[i]);
+    if (known != nullptr && top.items()[i].is_null()) {
+      base.erase(top.keys()[i]);
+    } else {
+      merge_verbatim(known != nullptr ? *known : base.append(top.keys()[i], {}), top.items()[i]);
+    }
+  }
+}
+
+bool replaces(const Value& section) {
+  const Value* replace = section.is_map() ? section.find("replace") : nullptr;
+  return replace != nullptr && lower_case(replace->text()) == "true";
+}
+
+std::size_t values_in(const Value& value) {
+  std::size_t count = 1;
+  for (const Value& item : value.items()) count += values_in(item);
+  return count;
+}
+
+class Includer {
+ public:
+  explicit Includer(Value& document) : document_(document) {}
+
+  void apply(const Value& layer) {
+    if (layer.is_null()) return;
+    if (!layer.is_map()) {
+      throw InputError(fmt::format("{}a scenario holds keys and values, such as \"accelerators: 8\", but this is {}.",
+                                   layer.place().prefix(), layer.describe()));
+    }
+    const Value* includes = layer.find("include");
+    if (includes != nullptr && includes->is_list()) {
+      for (const Value& name : includes->items()) include(name);
+    } else if (includes != nullptr && !includes->is_null()) {
+      include(*includes);
+    }
+    Value own = layer;
+    own.erase("include");
+    Value studies = Value::map();
+    for (const char* key : {"sweep", "search"}) {
+      const Value* section = layer.find(key);
+      if (section == nullptr || section->is_null()) continue;
+      Value merged = document_.find(key) != nullptr && !replaces(*section) ? *document_.find(key) : Value();
+      merge_verbatim(merged, *section);
+      if (merged.is_map()) merged.erase("replace");
+      studies.append(key, std::move(merged));
+      own.erase(key);
+    }
+    merge(document_, own);
+    for (const std::string& key : studies.keys()) document_.set(key, *studies.find(key));
+  }
+
+ private:
+  void include(const Value& name) {
+    const auto fail = [&](const std::string& cause) {
+      throw InputError(fmt::format("{}include names {}, {}", name.place().prefix(), name.describe(), cause));
+    };
+    if (!name.is_scalar()) fail("where a preset or a file belongs.");
+    const Preset* preset = find_preset(name.text());
+    const fs::path path = fs::path(name.place().source ? name.place().source->folder : "") / name.text();
+    std::error_code ignored;
+    if (preset == nullptr && !fs::is_regular_file(path, ignored)) {
+      fail(fmt::format("which is neither a preset nor a file. Did you mean {}? `orrery presets` lists them.",
+                       nearest_preset(name.text())));
+    }
+    const std::string identity = preset != nullptr ? name.text() : fs::canonical(path).string();
+    if (std::ranges::find(open_, identity) != open_.end()) fail("which includes itself.");
+    if (open_.size() == max_include_depth)
+      fail(fmt::format("which passes the limit of {} levels of includes.", max_include_depth));
+    if (++count_ > max_includes) fail(fmt::format("which passes the limit of {}.", counted(max_includes, "include")));
+    open_.push_back(identity);
+    if (preset != nullptr) remove_presets_replaced_by(document_, *preset);
+    const Value layer = preset != nullptr ? parse_yaml(std::string(preset->text), {name.text(), ""}) : read_yaml(path);
+    if ((values_ += values_in(layer)) > max_document_values)
+      fail(fmt::format("which passes the limit of {} in all that is included.", counted(max_document_values, "value")));
+    apply(layer);
+    open_.pop_back();
+  }
+
+  Value& document_;
+  std::vector<std::string> open_;
+  int count_ = 0;
+  std::size_t values_ = 0;
+};
+
+void relocate(Value& value, const Place& place) {
+  value.set_place(place);
+  for (Value& item : value.items()) relocate(item, place);
+}
+
+// Where scenario keys are listed to be varied. There, a dotted key is one key.
+constexpr std::array<std::string_view, 6> varied_sections{"sweep.sample.vary",       "sweep.zip",       "sweep",
+                                                          "search.vary.sample.vary", "search.vary.zip", "search.vary"};
+
+Value layer_for(const std::string& key, Value value) {
+  for (const std::string_view section : varied_sections) {
+    if (!key.starts_with(std::string(section) + ".")) continue;
+    const std::string rest = key.substr(section.size() + 1);
+    const std::string start = split(rest, '.').front();
+    if (start != "workload" && start != "system" && start != "network" && start != "costs") break;
+    Value entry = Value::map({{rest, value}});
+    entry.set_place(value.place());
+    return nested(section, std::move(entry));
+  }
+  return nested(key, std::move(value));
+}
+
+// Whether the layer gives the key a value, or deletes a section that holds it.
+bool sets(const Value& layer, const std::string& key) {
+  const Value* value = &layer;
+  for (const std::string& part : split(key, '.')) {
+    if (value->is_null()) return true;
+    if (value = value->find(part); value == nullptr) return false;
+  }
+  return !value->is_map();
+}
+
+// Drops the entries whose keys the layer sets, dotted or nested, and any zip or sample that this leaves empty.
+void stop_varying(Value& entries, const std::string& prefix, const Value& layer) {
+  for (const std::string& name : std::vector(entries.keys())) {
+    Value& entry = *entries.find(name);
+    bool is_spent = false;
+    if (prefix.empty() && name == "zip" && entry.is_list()) {
+      for (Value& zip : entry.items()) stop_varying(zip, "", layer);
+      std::erase_if(entry.items(), [](const Value& zip) { return zip.is_map() && zip.keys().empty(); });
+    } else if (Value* inner = prefix.empty() && name == "sample" ? entry.find("vary") : &entry;
+               inner != nullptr && !inner->keys().empty() && !is_range(*inner)) {
+      const bool is_group = prefix.empty() && (name == "zip" || name == "sample");
+      stop_varying(*inner, is_group ? "" : prefix + name + ".", layer);
+      is_spent = inner->keys().empty();
+    } else {
+      is_spent = sets(layer, prefix + name);
+    }
+    if (is_spent) entries.erase(name);
+  }
+}
+
+}  // namespace
+
+void overlay(Value& document, const Value& layer) { Includer(document).apply(layer); }
+
+Value parse_assignment(const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0 || trimmed(assignment.substr(equals + 1)).empty()) {
+    throw InputError(
+        fmt::format("--set {} must read KEY=VALUE, as in accelerators=64. A value of null deletes the key.",
+                    in_quotes(assignment)));
+  }
+  const std::string key(trimmed(assignment.substr(0, equals)));
+  if (std::ranges::count(key, '.') >= max_document_depth)
+    throw InputError(fmt::format("--set {} passes the limit of {} levels.", in_quotes(key), max_document_depth));
+  const Source source{"--set " + key, ""};
+  Value value = parse_yaml(assignment.substr(equals + 1), source);
+  relocate(value, {std::make_shared<const Source>(source)});
+  return layer_for(key, std::move(value));
+}
+
+void assign(Value& document, const std::string& assignment) {
+  const Value layer = parse_assignment(assignment);
+  overlay(document, layer);
+  if (layer.keys().front() == "sweep" || layer.keys().front() == "search") return;
+  Value* search = document.find("search");
+  for (Value* section : {document.find("sweep"), search != nullptr ? search->find("vary") : nullptr}) {
+    if (section == nullptr || !section->is_map()) continue;
+    stop_varying(*section, "", layer);
+    if (section->find("cases") == nullptr && section->find("include") == nullptr) continue;
+    Value* known = section->find(assignments_entry);
+    (known != nullptr ? *known : section->append(assignments_entry, {})).push(layer);
+  }
+}
+
+Value load_document(const fs::path& path, std::span<const std::string> assignments) {
+  const Value file = read_yaml(path);
+  if (file.is_null()) throw InputError(path.string() + ": is empty. A scenario needs at least a workload.");
+  Value document = Value::map();
+  overlay(document, file);
+  for (const std::string& assignment : assignments) assign(document, assignment);
+  return document;
+}
+
+}  // namespace orrery::scenario

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace orrery::scenario {
+
+// A file of configs/, compiled in.
+struct Preset {
+  std::string_view name;  // "clusters/dgx-h100"
+  std::string_view text;
+
+  // Its first line, which is a comment.
+  [[nodiscard]] std::string_view summary() const { return text.substr(2, text.find('\n') - 2); }
+};
+
+// In order of name.
+std::span<const Preset> presets();
+// Null if there is none of that name.
+const Preset* find_preset(std::string_view name);
+std::string nearest_preset(std::string_view name);
+
+}  // namespace orrery::scenario

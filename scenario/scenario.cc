@@ -1,0 +1,101 @@
+#include "scenario/scenario.h"
+
+#include <fmt/core.h>
+
+#include "scenario/nulls.h"
+#include "scenario/search_settings.h"
+
+namespace orrery::scenario {
+namespace {
+
+void declare(Fields& fields, Scenario& scenario, std::optional<int>& accelerators, const Registry& registry) {
+  int version = scenario_format_version;
+  fields.optional("format_version", version, "The version of the scenario format.", positive);
+  if (version > scenario_format_version) {
+    fields.fail("format_version", fmt::format("is {}, but this Orrery reads up to {}. Use a later release.", version,
+                                              scenario_format_version));
+  }
+  std::optional<std::vector<std::string>> merged_earlier;
+  fields.optional("include", merged_earlier, "Presets or files, merged in order under this file's own keys.");
+  fields.optional("accelerators", accelerators, "Ranks in the job. A trace gives its own number if this is left out.",
+                  {1, max_accelerators});
+  fields.section("system", "Devices, and how work is run on them.",
+                 [&](Fields& keys) { declare(keys, scenario.system, registry.algorithms); });
+  fields.section("network", "What joins the accelerators.",
+                 [&](Fields& keys) { declare(keys, scenario.network, registry.backends, registry.tiers); });
+  fields.section_if_given("workload", "What is simulated.",
+                          [&](Fields& keys) { workload::declare(keys, scenario.workload, registry.workload_kinds()); });
+  fields.section_if_given("costs", "Prices, in any one currency, and power. They add the cluster's cost to the result.",
+                          [&](Fields& keys) { scenario::declare(keys, scenario.costs.emplace()); });
+  fields.section_if_given("sweep", "What `orrery sweep` varies. Its points are the product of these entries.",
+                          Space::catalogue);
+  fields.section_if_given("search", "What `orrery search` chooses among.", [](Fields& keys) {
+    SearchSettings settings;
+    scenario::declare(keys, settings);
+  });
+}
+
+Scenario read_one(Value document, const Registry& registry) {
+  drop_known_nulls(document);
+  Scenario scenario;
+  std::optional<int> accelerators;
+  scenario.resolved =
+      Fields::read(document, [&](Fields& fields) { declare(fields, scenario, accelerators, registry); });
+  const std::string file = document.place().source ? document.place().source->name + ": " : "";
+  if (!scenario.workload)
+    throw InputError(file +
+                     "workload is missing. Say what to simulate, as in \"workload: {kind: collective, op: all_reduce, "
+                     "size: 1GiB}\".");
+  if (!accelerators) accelerators = scenario.workload->own_accelerators();
+  if (!accelerators)
+    throw InputError(file + "accelerators is missing. Say how many there are, as in \"accelerators: 64\".");
+  scenario.accelerators = *accelerators;
+  if (scenario.resolved.find("accelerators") == nullptr) scenario.resolved.set("accelerators", *accelerators);
+  return scenario;
+}
+
+}  // namespace
+
+Scenario read_scenario(const Value& document, const Registry& registry) {
+  const auto given = [&](const char* key) {
+    const Value* section = document.find(key);
+    return section != nullptr && !section->is_null() ? section : nullptr;
+  };
+  const Value* sweep = given("sweep");
+  const Value* search = given("search");
+  if (sweep == nullptr && search == nullptr) return read_one(document, registry);
+
+  Space space;
+  if (search != nullptr) space = SearchSettings::read(*search).vary;
+  if (sweep != nullptr) space = Space(*sweep, "sweep");
+  Value base = document;
+  base.erase("sweep");
+  base.erase("search");
+  Scenario scenario;
+  const char* subject = "the scenario without it";
+  try {
+    scenario = read_one(base, registry);
+  } catch (const InputError&) {
+    space.apply(base, 0);
+    scenario = read_one(base, registry);
+    subject = "its first point";
+  }
+  scenario.warnings.add("section_ignored", fmt::format("The {0} section is for `orrery {0}`. This is {1}.",
+                                                       sweep != nullptr ? "sweep" : "search", subject));
+  return scenario;
+}
+
+std::vector<KeyEntry> scenario_keys() {
+  Scenario scenario;
+  std::optional<int> accelerators;
+  return Fields::catalogue([&](Fields& fields) { declare(fields, scenario, accelerators, Registry::built_in()); });
+}
+
+InputError located(const SettingError& error, const Value& document) {
+  std::string key = error.key();
+  while (!key.empty() && document.find_path(key) == nullptr)
+    key.resize(key.find('.') == std::string::npos ? 0 : key.rfind('.'));
+  return InputError((key.empty() ? document : *document.find_path(key)).place().prefix() + error.what());
+}
+
+}  // namespace orrery::scenario

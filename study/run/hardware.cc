@@ -1,0 +1,27 @@
+#include "study/run/hardware.h"
+
+#include "system/collectives/group_shape.h"
+
+namespace orrery::study {
+
+network::Network build_network(const Scenario& scenario) {
+  network::Network network = network::build(scenario.network, scenario.accelerators);
+  const int places =
+      places_needed(scenario.system.placement, scenario.accelerators, system::domain_size(network.topology->levels()));
+  return places > scenario.accelerators ? network::build(scenario.network, places) : std::move(network);
+}
+
+workload::Cluster cluster_of(const Hardware& hardware) {
+  const system::Device& device = hardware.system.device;
+  workload::Cluster cluster{.accelerators = hardware.accelerators,
+                            .tier_sizes = hardware.network.tier_sizes,
+                            .domain = system::domain_size(hardware.network.topology->levels()),
+                            .device_memory = device.memory};
+  for (std::size_t precision = 0; precision < device.peak.size(); ++precision) {
+    if (const std::optional<FlopRate> rate = device.peak[precision])
+      cluster.peak.emplace(static_cast<workload::Precision>(precision), *rate);
+  }
+  return cluster;
+}
+
+}  // namespace orrery::study

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "study/registry.h"
+#include "study/run/hardware.h"
+#include "system/simulate.h"
+
+namespace orrery::study {
+
+using scenario::located;
+using scenario::read_scenario;
+
+class WorkloadCache;
+
+// Plans the scenario's workload, if it needs a plan, and generates or reads its job.
+workload::Prepared prepare(const Scenario& scenario, const network::Network& network);
+
+// Simulates one step. Throws an InputError, a DeadlockError or Stopped, and never returns part of a result.
+Result run(Scenario scenario, const system::Hooks& hooks = {});
+// The same, for one of many runs that may read the same traces or make the same plan.
+Result run(Scenario scenario, const system::Hooks& hooks, WorkloadCache& cache);
+
+// Does all that `run` does before the simulation starts, and returns the warnings.
+std::vector<Warning> check(const Scenario& scenario);
+
+}  // namespace orrery::study

@@ -1,0 +1,30 @@
+#include "study/sharding/memory_tiers.h"
+
+#include <algorithm>
+
+namespace orrery::study::sharding {
+
+int ranks_on_a_host(const system::Settings& system) {
+  return std::min(system.host.accelerators, system.placement.per_domain.value_or(max_accelerators));
+}
+
+Tiers memory_tiers(const system::Settings& system, int accelerators) {
+  constexpr double unlimited_bytes = 1e30;
+  const system::Host& server = system.host;
+  Tiers tiers;
+  tiers.capacity[hbm] = system.device.memory ? system.device.memory->real() : unlimited_bytes;
+  tiers.capacity[host] = server.memory.value_or(Bytes{}).real();
+  tiers.links[host].bandwidth = server.link;
+  if (server.pool) {
+    tiers.capacity[pool] = server.pool->capacity.real();
+    tiers.links[pool] = {server.pool->bandwidth, server.pool->latency};
+  }
+  if (server.ssd) {
+    tiers.capacity[ssd] = server.ssd->capacity.real();
+    const Bandwidth share = server.ssd->bandwidth * (1.0 / std::min(ranks_on_a_host(system), accelerators));
+    tiers.links[ssd] = {std::min(share, server.link), server.ssd->latency, server.ssd->block, false};
+  }
+  return tiers;
+}
+
+}  // namespace orrery::study::sharding

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "workload/models/dlrm/step.h"
+
+namespace orrery::workload::dlrm {
+
+// The tiers that can hold tables.
+struct Tiers {
+  ByStorage<double> capacity{};  // of a device, a host, the pool and a host's drives; 0 if there is none
+  ByStorage<StorageLink> links{};
+
+  [[nodiscard]] bool has(Storage tier) const { return capacity[tier] > 0; }
+  // One rank's even share of a tier.
+  [[nodiscard]] double share(Storage tier, const Layout& layout) const;
+};
+
+// A position's peak use of HBM.
+double peak_bytes(const Model& model, const Load& load, Index position);
+// The HBM that is left there for shards and their buffers.
+double room_for_tables(const Model& model, const Tiers& tiers, Index position);
+
+// By how much the fullest device, host, pool and set of drives overflow.
+struct Shortfall {
+  ByStorage<double> bytes{};
+
+  Shortfall(const Model& model, const Tiers& tiers, const std::vector<Load>& loads);
+
+  [[nodiscard]] double total() const { return bytes[hbm] + bytes[host] + bytes[pool] + bytes[ssd]; }
+};
+
+}  // namespace orrery::workload::dlrm

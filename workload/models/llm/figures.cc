@@ -1,0 +1,112 @@
+#include "workload/models/llm/figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "workload/models/llm/llm.h"
+
+namespace orrery::workload::llm {
+namespace {
+
+constexpr double day = 86'400;
+constexpr double year = 365.25 * day;
+
+std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+void add_throughput(const Settings& settings, double tokens, const Cluster& cluster, const Result& result,
+                    std::vector<Figure>& figures) {
+  const double seconds = result.step_time.seconds();
+  const double flops =
+      tokens * forward_flops_per_token(settings.model, settings.sequence_length) * (settings.forward_only ? 1 : 3);
+  const auto precision = static_cast<std::size_t>(settings.precision);
+  const double rate = flops / seconds / cluster.accelerators;
+  const auto peak = cluster.peak.find(settings.precision);
+  const double mfu = peak == cluster.peak.end() ? 1 : rate / peak->second.per_second;
+  const std::string formula = fmt::format(
+      "model_flops / (step_time_s * accelerators * peak {} rate); model_flops = {} * tokens * (weights "
+      "multiplied per token + layers * sequence_length * heads * (key width + value width))",
+      workload::precision_names[precision], settings.forward_only ? 2 : 6);
+  figures.insert(figures.end(), {{"tokens_per_s", tokens / seconds, "Throughput",
+                                  fmt::format("{} tokens/s", with_commas(std::llround(tokens / seconds)))},
+                                 {"mfu", mfu, "MFU",
+                                  fmt::format("{} ({:.4g} TFLOP/s of model FLOPs on each accelerator ÷ its {} peak)",
+                                              percent(mfu), rate / 1e12, workload::precision_names[precision])},
+                                 {"mfu_formula", formula},
+                                 {"model_flops", flops},
+                                 {"parameters", parameters(settings.model)},
+                                 {"active_parameters", active_parameters(settings.model)}});
+}
+
+// Of the fullest rank. All that comes and goes counts as activations: gathered weights under ZeRO 3, too.
+void add_memory(const Plan& plan, const Result& result, std::vector<Figure>& figures) {
+  Rank fullest = 0;
+  while (result.of_rank(fullest).peak_memory != result.memory.peak) ++fullest;
+  const Resident resident = stage_of(plan, fullest).resident;
+  const Bytes weights = Bytes::from(resident.weights);
+  const Bytes gradients = Bytes::from(resident.gradients);
+  const Bytes optimizer = Bytes::from(resident.optimizer);
+  const Bytes activations = result.memory.peak - weights - gradients - optimizer;
+  figures.insert(figures.end(),
+                 {{"memory.weights_bytes", weights.count, "Memory use",
+                   fmt::format("weights {}, gradients {}, optimiser {}, activations {}", rounded(weights),
+                               rounded(gradients), rounded(optimizer), rounded(activations))},
+                  {"memory.gradients_bytes", gradients.count},
+                  {"memory.optimizer_bytes", optimizer.count},
+                  {"memory.activations_bytes", activations.count}});
+}
+
+// Daly (2006): with failures at rate λ, a stretch τ of training and its checkpoint δ take
+// e^(λR) (e^(λ(τ + δ)) − 1) ÷ λ on average, where R is the restart. The best τ is from the same paper.
+void add_training(const Training& training, double step_tokens, int accelerators, const Result& result,
+                  std::vector<Figure>& figures) {
+  const double step = result.step_time.seconds();
+  const double work = std::ceil(training.tokens / step_tokens) * step;
+  const double rate = training.failures_per_accelerator_year * accelerators / year;
+  const double pause = training.checkpoint.seconds();
+  double interval = work;
+  if (training.checkpoint_interval) {
+    interval = training.checkpoint_interval->seconds();
+  } else if (rate > 0) {
+    const double x = std::sqrt(pause * rate / 2);
+    interval = x < 1 ? std::sqrt(2 * pause / rate) * (1 + x / 3 + x * x / 9) - pause : 1 / rate;
+  }
+  interval = std::clamp(interval, step, work);
+  const double stretch =
+      rate == 0 ? interval + pause
+                : std::exp(rate * training.restart.seconds()) * std::expm1(rate * (interval + pause)) / rate;
+  const double goodput = interval / stretch;
+  if (!(goodput > 1e-12)) {
+    throw SettingError(
+        "workload.training.failures_per_accelerator_year",
+        fmt::format("means a failure every {:.3g} s, so training never reaches a checkpoint.", 1 / rate));
+  }
+  figures.insert(figures.end(),
+                 {{"days_to_train", work / goodput / day, "Days to train", fmt::format("{:.4g}", work / goodput / day)},
+                  {"goodput", goodput, "Goodput",
+                   fmt::format("{}, with a checkpoint every {:.4g} min", percent(goodput), interval / 60)},
+                  {"checkpoint_interval_s", interval}});
+}
+
+}  // namespace
+
+std::vector<Figure> figures_of(const Plan& plan, const Cluster& cluster, const Result& result) {
+  std::vector<Figure> figures;
+  const Settings& settings = plan.settings();
+  const double tokens = static_cast<double>(plan.layout().global_batch) * settings.sequence_length;
+  add_throughput(settings, tokens, cluster, result, figures);
+  add_memory(plan, result, figures);
+  if (settings.model.expert_layers() > 0) {
+    const ExpertLoad& load = plan.load();
+    figures.push_back({"experts.imbalance", load.imbalance, "Experts",
+                       fmt::format("the busiest rank has {:.2f} × the mean load; {} of tokens are dropped",
+                                   load.imbalance, percent(load.dropped))});
+    figures.push_back({"experts.dropped", load.dropped});
+  }
+  if (settings.training) add_training(*settings.training, tokens, cluster.accelerators, result, figures);
+  return figures;
+}
+
+}  // namespace orrery::workload::llm
