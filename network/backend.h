@@ -3,11 +3,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "network/topology.h"
+
+namespace orrery {
+class Fields;
+}
 
 namespace orrery::network {
 
@@ -24,6 +29,8 @@ struct Footprint {
   Time latency;                 // the longest
   Bandwidth rate;               // at which its bytes would move if no message met another
   std::span<const Load> loads;  // valid for the whole simulation
+  // A single message's accelerators; in a folded run, those of one in its class. A step of many messages has none.
+  std::optional<Ends> ends{};
 };
 
 // A footprint's messages, sent `repeat` times over with a pause after each.
@@ -50,6 +57,13 @@ class Backend {
   virtual Time next(Time now) = 0;
   // Called at that time. Appends the tokens of the transfers that end then.
   virtual void advance(Time now, std::vector<std::uint64_t>& finished) = 0;
+
+  // The next two are optional, and let a transfer that meets no other go without events.
+  // To the picosecond, how long `start` would make the transfer last if nothing else used its links; or no answer.
+  [[nodiscard]] virtual std::optional<Time> time_alone(const Transfer& /*transfer*/) const { return std::nullopt; }
+  // Called for a transfer that `time_alone` answered for, that began at `started`, has had its links to itself before
+  // `now`, and ends after it. All then goes on as if `start` had been called at `started`.
+  virtual void resume(Time /*started*/, Time /*now*/, const Transfer& /*transfer*/, std::uint64_t /*token*/) {}
 };
 
 // What a backend needs in `Footprint::loads`.
@@ -59,13 +73,24 @@ enum class LinkDetail : std::uint8_t {
   path,      // one message's links in order. Collectives then run at message fidelity, with no repeats or pauses
 };
 
+// What a backend is made for. `links` and `quantum` are as for `BackendKind::make`.
+struct BackendSite {
+  const std::vector<Link>& links;
+  Time quantum;
+  const Topology& topology;
+};
+using BackendMaker = std::function<std::unique_ptr<Backend>(const BackendSite&)>;
+
 struct BackendKind {
   std::string name;
   LinkDetail detail;
   // Whether it gives the same times when each class of like transfers is replaced by one, on classes of like links.
   bool folds;
   // `links` may grow during the simulation. `quantum` is the clock's tick, or zero.
-  std::function<std::unique_ptr<Backend>(const std::vector<Link>& links, Time quantum)> make;
+  std::function<std::unique_ptr<Backend>(const std::vector<Link>& links, Time quantum)> make{};
+  // In place of `make`, for a backend that has keys or needs the topology. It is called when a scenario names the
+  // backend, and declares the keys under `network.NAME`.
+  std::function<BackendMaker(Fields&)> declare{};
 };
 
 }  // namespace orrery::network

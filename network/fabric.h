@@ -79,6 +79,8 @@ struct TierSite {
   [[nodiscard]] int units() const { return size.value_or(needed); }
 };
 
+class Cabling;
+
 // A fabric, and how accelerators attach to it.
 struct Layer {
   Level level;
@@ -88,6 +90,9 @@ struct Layer {
   std::shared_ptr<const Fabric> fabric;
   // If the fabric itself joins accelerators into domains, their level. `level` is then the one above it.
   std::optional<Level> domain{};
+  // For the built-in graph: any further levels below `level`, innermost first, and the cables that set their capacity.
+  std::vector<Level> inner_levels{};
+  std::shared_ptr<const Cabling> cabling{};
 };
 
 // The settings of one `kind` of tier.

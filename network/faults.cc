@@ -116,6 +116,9 @@ class FaultyTopology final : public Topology {
   [[nodiscard]] Ends ends(LinkId id) const override { return healthy_->ends(id); }
   [[nodiscard]] const std::vector<Level>& levels() const override { return healthy_->levels(); }
   [[nodiscard]] const std::vector<std::string>& tier_names() const override { return healthy_->tier_names(); }
+  [[nodiscard]] Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const override {
+    return healthy_->capacity(members, level, dimension);
+  }
 
   [[nodiscard]] Link link(LinkId id) const override {
     Link link = healthy_->link(id);

@@ -89,7 +89,7 @@ Footprint Footprints::of(const Traffic& traffic, std::span<const NodeId> members
 }
 
 Footprint Footprints::of(NodeId from, NodeId to, double weight) {
-  Footprint footprint{{}, Bandwidth::unlimited(), {}};
+  Footprint footprint{{}, Bandwidth::unlimited(), {}, Ends{from, to}};
   add_message(from, to, weight, footprint);
   footprint.loads = take_loads();
   return footprint;

@@ -29,6 +29,10 @@ void declare(Fields& fields, Settings& settings, const std::vector<BackendKind>&
   fields.word("backend", backend, names, "The model of what moving bytes costs.");
   settings.backend = *std::ranges::find(backends, backend, &BackendKind::name);
   settings.routing.single_path = settings.backend.detail == LinkDetail::path;
+  if (settings.backend.declare) {
+    fields.section(backend, "The backend's own keys.",
+                   [&](Fields& keys) { settings.make_backend = settings.backend.declare(keys); });
+  }
 
   fields.list("tiers", "Innermost first.", [&](Fields& entry) {
     Tier& tier = settings.tiers.emplace_back();
@@ -47,7 +51,15 @@ void declare(Fields& fields, Settings& settings, const std::vector<BackendKind>&
 Network build(const Settings& settings, int accelerators) {
   auto healthy = std::make_unique<TieredTopology>(settings.tiers, accelerators, settings.routing);
   std::vector<int> sizes = healthy->tier_sizes();
-  return {with_faults(std::move(healthy), settings.faults, settings.routing), std::move(sizes), settings.backend};
+  Network network{with_faults(std::move(healthy), settings.faults, settings.routing), std::move(sizes),
+                  settings.backend};
+  if (settings.make_backend) {
+    network.backend.make = [make = settings.make_backend, topology = network.topology.get()](
+                               const std::vector<Link>& links, Time quantum) {
+      return make({links, quantum, *topology});
+    };
+  }
+  return network;
 }
 
 }  // namespace orrery::network

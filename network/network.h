@@ -13,6 +13,7 @@ namespace orrery::network {
 // A scenario's `network` section.
 struct Settings {
   BackendKind backend;
+  BackendMaker make_backend;  // if the backend declares keys
   std::vector<Tier> tiers;
   Routing routing;
   std::vector<Fault> faults;
@@ -24,7 +25,7 @@ void declare(Fields& fields, Settings& settings, const std::vector<BackendKind>&
 struct Network {
   std::unique_ptr<Topology> topology;
   std::vector<int> tier_sizes;
-  BackendKind backend;
+  BackendKind backend;  // its `make` is always set
 };
 
 Network build(const Settings& settings, int accelerators);

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "network/capacity.h"
 
 namespace orrery::network {
 namespace {
@@ -136,6 +137,10 @@ std::vector<Cable> TieredTopology::uplink(int tier, int leaf, int index) const {
     return cables;
   }
   return {};
+}
+
+Capacity TieredTopology::capacity(std::span<const NodeId> /*members*/, int level, Dimension dimension) const {
+  return regular_capacity(levels_, level, dimension);
 }
 
 Time TieredTopology::route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const {

@@ -28,6 +28,7 @@ class TieredTopology final : public Topology {
   [[nodiscard]] Ends ends(LinkId id) const override;
   [[nodiscard]] const std::vector<Level>& levels() const override { return levels_; }
   [[nodiscard]] const std::vector<std::string>& tier_names() const override { return tier_names_; }
+  [[nodiscard]] Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const override;
   Time route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const override;
   Time spread(std::span<const Endpoint> members, LoadSink& loads) const override;
 

@@ -7,6 +7,7 @@
 
 #include "core/ids.h"
 #include "core/units.h"
+#include "network/traffic.h"
 
 namespace orrery::network {
 
@@ -50,7 +51,7 @@ struct Endpoint {
 enum class Wiring : std::uint8_t { switched, ring, line, full };
 
 // One of the nested units that accelerators form: a tier, or one axis of a torus. Its figures are those of a healthy
-// network.
+// network, and on a graph only typical ones: `Topology::capacity` has those of any given members.
 struct Level {
   int tier = 0;
   int size = 1;  // units of the level below
@@ -58,8 +59,30 @@ struct Level {
   Bandwidth bandwidth{};  // of a port, or of a link
   Time latency{};         // from an accelerator to a neighbour
   int accelerators_per_port = 1;
-  bool rails = false;    // the nearest accelerators in other units are those of the same local rank
-  bool reduces = false;  // its switches can reduce
+  bool rails = false;          // the nearest accelerators in other units are those of the same local rank
+  bool reduces = false;        // its switches can reduce
+  bool joins_domains = false;  // it lies above the scale-up domain even if it is in the first tier
+};
+
+// What each member of a group can send to the others across one level, on a healthy network.
+struct Capacity {
+  int links = 1;          // ports or direct links that it sends over at once
+  Bandwidth narrowest{};  // of the members' own ports or links
+  Bandwidth widest{};
+  double share = 1;  // of a port, when the members that share it send too
+  Time latency{};    // to a neighbour
+  // Where direct links follow no pattern, the hops of `links` rings that share none, by position in the group.
+  Pairs rings{};
+
+  int tier = 0;
+  int units = 1;  // of the level below, whether or not they hold members
+  Wiring wiring = Wiring::switched;
+  bool is_network = false;  // it joins scale-up domains
+  bool rails = false;
+  bool reduces = false;
+
+  [[nodiscard]] Bandwidth per_link() const { return narrowest * share; }
+  bool operator==(const Capacity&) const = default;
 };
 
 class Topology {
@@ -75,6 +98,8 @@ class Topology {
   // Innermost first.
   [[nodiscard]] virtual const std::vector<Level>& levels() const = 0;
   [[nodiscard]] virtual const std::vector<std::string>& tier_names() const = 0;
+  // What `members`, which are in order of node, can send across a level along which they form sets of `dimension`.
+  [[nodiscard]] virtual Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const = 0;
 
   // Adds one message's load, and returns its latency.
   virtual Time route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const = 0;

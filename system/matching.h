@@ -6,55 +6,67 @@
 
 #include "core/hash.h"
 #include "system/collectives/planner.h"
+#include "system/ids.h"
 #include "workload/job.h"
 
 namespace orrery::system {
 
 // A program's collectives, slot by slot.
 struct ProgramCalls {
-  std::vector<Index> slots;               // those that have any
-  std::vector<std::vector<Index>> tasks;  // for each slot, in program order
-  std::vector<Index> call_of_op;          // a collective's place in its slot's list
+  std::vector<SlotId> slots;                    // those that have any
+  IdVector<SlotId, std::vector<TaskId>> tasks;  // in program order
+  IdVector<OpId, Index> call_of_op;             // a collective's place in its slot's list
+  bool has_rooted_call = false;
 
   explicit ProgramCalls(const workload::Program& program);
-  // The slot that `rank` gives to a group, or no_index if it runs no collective there.
-  [[nodiscard]] Index slot_for(const workload::Job& job, Rank rank, GroupId group) const;
+  // The slot that `rank` gives to a group; none if it runs no collective there.
+  [[nodiscard]] SlotId slot_for(const workload::Job& job, Rank rank, GroupId group) const;
 };
 
 // Matches collectives across ranks, by their place in program order within the group, and has them planned.
 class Matcher {
  public:
-  Matcher(const workload::Job& job, std::span<const ProgramCalls> calls, Planner& planner, Warnings& warnings)
+  Matcher(const workload::Job& job, const IdVector<ProgramId, ProgramCalls>& calls, Planner& planner,
+          Warnings& warnings)
       : job_(job), calls_(calls), planner_(planner), warnings_(warnings) {}
 
-  // The index of the group's communicator. `members` is the group in the order that its algorithms see.
-  Index match(GroupId group, std::span<const Rank> members, const GroupShape& shape);
+  // `by_node` holds the group's members in order of node.
+  CommunicatorId match(GroupId group, std::span<const Rank> by_node, const GroupShape& shape);
 
-  std::vector<Communicator> take() { return std::move(communicators_); }
+  IdVector<CommunicatorId, Communicator> take() { return std::move(communicators_); }
 
  private:
-  // A (program, slot) that some of the members have.
-  struct Role {
+  using CallerId = Id<struct CallerTag>;
+
+  // Members that make the same calls in a group, since they run one program and give the group one slot.
+  struct Caller {
     Rank example;
     const workload::Program* program;
-    const std::vector<Index>* tasks;
+    const std::vector<TaskId>* tasks;
   };
-  struct Cast {
+  struct Members {
     GroupId group;
-    std::span<const Rank> members;
-    std::vector<Role> roles{};
-    std::vector<Index> role_of_member{};
+    std::span<const Rank> by_node;
+    IdVector<CallerId, Caller> callers{};
+    std::unordered_map<Rank, CallerId> caller_of{};  // none for a member that never names the group
   };
+  // Each caller's task at one place in program order; none for a caller that makes fewer calls.
+  using CallTasks = IdVector<CallerId, TaskId>;
 
-  void converse(const Cast& cast, Communicator& communicator);
-  Call combine(const Cast& cast, const std::vector<Index>& tasks, std::size_t place);
+  void write_key(GroupId group, std::span<const Rank> by_node, const GroupShape& shape);
+  [[nodiscard]] Members members_of(GroupId group, std::span<const Rank> by_node) const;
+  void plan_calls(const Members& members, Communicator& communicator);
+  Call combine(const Members& members, const CallTasks& tasks, std::size_t place);
+  void set_positions(Call& call, const Members& members, const CallTasks& tasks, const workload::Task& first,
+                     bool is_uneven) const;
 
   const workload::Job& job_;
-  std::span<const ProgramCalls> calls_;
+  const IdVector<ProgramId, ProgramCalls>& calls_;
   Planner& planner_;
   Warnings& warnings_;
-  std::vector<Communicator> communicators_;
-  std::unordered_map<std::vector<Index>, Index, SequenceHash> known_;
+  IdVector<CommunicatorId, Communicator> communicators_;
+  std::unordered_map<GroupShape, Index, GroupShapeHash> shape_numbers_;
+  std::unordered_map<std::vector<Index>, CommunicatorId, SequenceHash> known_;
   std::vector<Index> key_;
 };
 

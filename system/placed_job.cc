@@ -53,8 +53,7 @@ void warn_of_shape(const workload::Job& job, GroupId id, const GroupShape& shape
             name, shape.size, shape.domains, domain_size(levels)));
   }
   for (const GroupShape::Axis& axis : shape.axes) {
-    const network::Level& level = levels[static_cast<Index>(axis.level)];
-    if (level.wiring == network::Wiring::switched || axis.dimension.size <= level.size) continue;
+    if (axis.capacity.wiring == network::Wiring::switched || axis.dimension.size <= axis.capacity.units) continue;
     warnings.add(
         "group_fills_grid_unevenly",
         fmt::format("Group {} of {} does not fill whole rows of the grid, so its rings cannot use every axis at once, "
@@ -79,66 +78,73 @@ PlacedJob::PlacedJob(const workload::Job& the_job, const Settings& the_settings,
     throw SettingError("system.placement.per_domain",
                        "needs domains of a set size, but the first tier grows to fit. Give it a size.");
   }
-  std::set<Collective> used;
   for (const workload::Program& program : job.programs) {
-    for (const Task& task : program.tasks) {
-      if (task.kind == workload::TaskKind::collective) used.insert(task.collective);
-    }
     calls.emplace_back(program);
     std::vector<Time>& times = durations.emplace_back(program.tasks.size());
     std::ranges::transform(program.tasks, times.begin(), [&](const Task& task) { return duration_of(task, settings); });
   }
+  match_groups(warnings);
+  route_groups();
+}
 
-  Planner planner(settings.collectives, levels, settings.quantum);
-  for (const Collective op : used) {
-    orders_by_node = {orders_by_node[0] || planner.orders_by_node(op, false),
-                      orders_by_node[1] || planner.orders_by_node(op, true)};
-  }
+void PlacedJob::match_groups(Warnings& warnings) {
+  const network::Topology& topology = *network.topology;
+  Planner planner(settings.collectives, topology, settings.quantum);
   Matcher matcher(job, calls, planner, warnings);
   groups.resize(job.groups.size());
   std::vector<Rank> members;
   std::vector<NodeId> places;
-  const auto locate = [&](GroupId id) {
-    members_in_order(id, members);
+  for (const GroupId id : groups.ids()) {
+    members_in_order(id, MemberOrder::by_node, members);
     places.resize(members.size());
     std::ranges::transform(members, places.begin(), [&](Rank rank) { return node_of(rank); });
-  };
-  for (GroupId id = 0; id < groups.size(); ++id) {
-    locate(id);
-    if (!std::ranges::is_sorted(places)) std::ranges::sort(places);
-    groups[id].tier = tier_between(places.front(), places.back(), levels);
+    groups[id].tier = tier_between(places.front(), places.back(), topology.levels());
     if (job.groups[id].kind == GroupKind::channel) continue;
-    const GroupShape shape = shape_of(places, levels);
+    const GroupShape shape = shape_of(places, topology);
     groups[id].communicator = matcher.match(id, members, shape);
-    warn_of_shape(job, id, shape, levels, warnings);
+    warn_of_shape(job, id, shape, topology.levels(), warnings);
   }
   communicators = matcher.take();
+}
 
+void PlacedJob::route_groups() {
   std::size_t count = 0;
   for (const PlacedGroup& group : groups)
-    count += group.communicator == no_index ? 1 : communicators[group.communicator].traffic.size();
+    count += group.communicator.exists() ? communicators[group.communicator].traffic.size() : 1;
   footprints.reserve(count);
-  for (GroupId id = 0; id < groups.size(); ++id) {
+  std::vector<NodeId> places;
+  for (const GroupId id : groups.ids()) {
     PlacedGroup& group = groups[id];
     group.first_footprint = static_cast<Index>(footprints.size());
-    locate(id);
-    if (group.communicator == no_index) {
+    if (!group.communicator.exists()) {
+      nodes_in_order(id, MemberOrder::listed, places);
       footprints.push_back(router->of(places[0], places[1]));
     } else if (fidelity == Fidelity::step) {
-      for (const network::Traffic& traffic : communicators[group.communicator].traffic)
-        footprints.push_back(router->of(traffic, places));
+      std::optional<MemberOrder> order;
+      for (const PlannedTraffic& traffic : communicators[group.communicator].traffic) {
+        if (order != traffic.order) nodes_in_order(id, traffic.order, places);
+        order = traffic.order;
+        footprints.push_back(router->of(traffic.parts, places));
+      }
     }
     group.footprint_count = static_cast<Index>(footprints.size()) - group.first_footprint;
   }
 }
 
-void PlacedJob::members_in_order(GroupId group, std::vector<Rank>& members) const {
+void PlacedJob::members_in_order(GroupId group, MemberOrder order, std::vector<Rank>& members) const {
   const workload::Group& listed = job.groups[group];
   members.resize(static_cast<Index>(listed.size));
   for (int i = 0; i < listed.size; ++i) members[static_cast<Index>(i)] = job.member(listed, i);
-  if (listed.kind == GroupKind::channel || !orders_by_node[listed.kind == GroupKind::subgroup ? 1 : 0]) return;
+  if (order == MemberOrder::listed) return;
   const auto node = [&](Rank rank) { return node_of(rank); };
   if (!std::ranges::is_sorted(members, {}, node)) std::ranges::sort(members, {}, node);
+}
+
+void PlacedJob::nodes_in_order(GroupId group, MemberOrder order, std::vector<NodeId>& places) const {
+  const workload::Group& listed = job.groups[group];
+  places.resize(static_cast<Index>(listed.size));
+  for (int i = 0; i < listed.size; ++i) places[static_cast<Index>(i)] = node_of(job.member(listed, i));
+  if (order == MemberOrder::by_node && !std::ranges::is_sorted(places)) std::ranges::sort(places);
 }
 
 }  // namespace orrery::system

@@ -22,21 +22,32 @@ class Flows final : public Backend {
   explicit Flows(const std::vector<Link>& links) : links_(links) {}
 
   void start(Time now, const Transfer& transfer, std::uint64_t token) override {
-    while (solver_.constraint_count() < links_.size()) {
-      solver_.add_constraint(links_[solver_.constraint_count()].bandwidth.bytes_per_second);
-      claims_.emplace_back();
-    }
-    const double idle = (transfer.footprint.latency + transfer.pause).seconds();
-    const bool is_busy = idle * transfer.footprint.rate.bytes_per_second < negligible_idle_share * transfer.bytes;
-    const Index index = flows_.take();
-    Flow& flow = flows_[index];
-    flow.transfer = transfer;
-    flow.token = token;
-    flow.stage = Stage::waiting;
-    flow.slices = is_busy || transfer.bytes == 0 ? 1 : std::min(transfer.repeat, most_slices);
-    const double rate_alone = claim_links(now, index);
-    if (rate_alone > 0 && flow.slices == 1 && transfer.bytes > 0) return go_alone(now, index, rate_alone);
+    const Index index = open(transfer, token);
+    const double rate = claim_links(now, index);
+    if (rate > 0 && flows_[index].slices == 1 && transfer.bytes > 0) return go_alone(now, index, rate);
     begin_slice(now, index);
+  }
+
+  [[nodiscard]] std::optional<Time> time_alone(const Transfer& transfer) const override {
+    const double rate = rate_alone(transfer);
+    if (transfer.bytes == 0 || slices_of(transfer) > 1 || rate == 0) return std::nullopt;
+    return (transfer.footprint.latency + transfer.pause) * transfer.repeat +
+           Time::from_seconds(transfer.bytes * static_cast<double>(transfer.repeat) / rate);
+  }
+
+  void resume(Time started, Time now, const Transfer& transfer, std::uint64_t token) override {
+    const Index index = open(transfer, token);
+    const bool is_alone = claim_links(now, index) > 0;
+    const Time end = started + time_alone(transfer).value_or(Time{});
+    Flow& flow = flows_[index];
+    if (end - transfer.pause * transfer.repeat <= now) {
+      flow.slices = 0;
+      flow.stage = Stage::pausing;
+      schedule(end, index);
+      return;
+    }
+    go_alone(started, index, rate_alone(transfer));
+    if (!is_alone) end_solitude(now, index);
   }
 
   Time next(Time now) override {
@@ -101,6 +112,33 @@ class Flows final : public Backend {
 
   [[nodiscard]] bool is_superseded(Event event) const { return flows_[event.flow].version != event.version; }
   void schedule(Time when, Index index) { events_.push(when, {index, ++flows_[index].version}); }
+
+  static std::int64_t slices_of(const Transfer& transfer) {
+    const double idle = (transfer.footprint.latency + transfer.pause).seconds();
+    const bool is_busy = idle * transfer.footprint.rate.bytes_per_second < negligible_idle_share * transfer.bytes;
+    return is_busy || transfer.bytes == 0 ? 1 : std::min(transfer.repeat, most_slices);
+  }
+
+  [[nodiscard]] double rate_alone(const Transfer& transfer) const {
+    double rate = transfer.rate_cap.bytes_per_second;
+    for (const Load& load : transfer.footprint.loads)
+      rate = std::min(rate, MaxMin::level(links_[load.link].bandwidth.bytes_per_second, load.weight));
+    return rate;
+  }
+
+  Index open(const Transfer& transfer, std::uint64_t token) {
+    while (solver_.constraint_count() < links_.size()) {
+      solver_.add_constraint(links_[solver_.constraint_count()].bandwidth.bytes_per_second);
+      claims_.emplace_back();
+    }
+    const Index index = flows_.take();
+    Flow& flow = flows_[index];
+    flow.transfer = transfer;
+    flow.token = token;
+    flow.stage = Stage::waiting;
+    flow.slices = slices_of(transfer);
+    return index;
+  }
 
   // Returns the flow's rate if it has its links to itself, and otherwise 0.
   double claim_links(Time now, Index index) {

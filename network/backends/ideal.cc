@@ -13,9 +13,11 @@ class Ideal final : public Backend {
   explicit Ideal(Time quantum) : quantum_(quantum) {}
 
   void start(Time now, const Transfer& transfer, std::uint64_t token) override {
-    const Bandwidth rate = std::min(transfer.footprint.rate, transfer.rate_cap);
-    const Time once = unloaded_time(transfer.footprint.latency, transfer.bytes, rate, quantum_) + transfer.pause;
-    ends_.push(now + once * transfer.repeat, token);
+    ends_.push(now + duration(transfer), token);
+  }
+  [[nodiscard]] std::optional<Time> time_alone(const Transfer& transfer) const override { return duration(transfer); }
+  void resume(Time started, Time /*now*/, const Transfer& transfer, std::uint64_t token) override {
+    start(started, transfer, token);
   }
   Time next(Time /*now*/) override { return ends_.next(); }
   void advance(Time now, std::vector<std::uint64_t>& finished) override {
@@ -23,6 +25,12 @@ class Ideal final : public Backend {
   }
 
  private:
+  [[nodiscard]] Time duration(const Transfer& transfer) const {
+    const Bandwidth rate = std::min(transfer.footprint.rate, transfer.rate_cap);
+    const Time once = unloaded_time(transfer.footprint.latency, transfer.bytes, rate, quantum_) + transfer.pause;
+    return once * transfer.repeat;
+  }
+
   Time quantum_;
   EventQueue<std::uint64_t> ends_;
 };

@@ -10,10 +10,14 @@
 
 namespace orrery::system {
 
+// How a plan numbers a group's members: as the job lists them, or in order of node.
+enum class MemberOrder : std::uint8_t { listed, by_node };
+
 // One collective, with what its members said of it put together.
 struct Call {
   Collective op = Collective::all_reduce;
-  Bytes bytes{};  // the largest input
+  Bytes bytes{};                             // the largest input
+  MemberOrder order = MemberOrder::by_node;  // of the root and the shares, and of all positions in its plan
   int root = 0;
   int priority = 0;
   std::vector<double> senders{};  // as in Request
@@ -22,6 +26,13 @@ struct Call {
   std::optional<Time> recorded{};
 
   bool operator==(const Call&) const = default;
+};
+
+struct PlannedTraffic {
+  network::Traffic parts;
+  MemberOrder order;
+
+  bool operator==(const PlannedTraffic&) const = default;
 };
 
 struct PlannedStep {
@@ -66,7 +77,7 @@ struct Communicator {
   bool lacks_member = false;   // some member never names the group, so nothing in it can start
   std::vector<Index> calls{};  // the plan of each, in program order
   std::vector<Plan> plans{};
-  std::vector<network::Traffic> traffic{};
+  std::vector<PlannedTraffic> traffic{};
   Index queues = 0;
 };
 

@@ -192,9 +192,10 @@ class PlanMaker {
       if (step.reduces && settings_.reduction_bandwidth) {
         pause += quantised(bytes / settings_.reduction_bandwidth->bytes_per_second, quantum_) * reduction_passes;
       }
-      std::vector<network::Traffic>& known = communicator_.traffic;
-      const auto traffic = static_cast<Index>(std::ranges::find(known, step.traffic) - known.begin());
-      if (traffic == known.size()) known.push_back(std::move(step.traffic));
+      std::vector<PlannedTraffic>& known = communicator_.traffic;
+      PlannedTraffic planned{std::move(step.traffic), call_.order};
+      const auto traffic = static_cast<Index>(std::ranges::find(known, planned) - known.begin());
+      if (traffic == known.size()) known.push_back(std::move(planned));
       phase.steps.push_back({traffic, bytes, step.repeat, pause, step.latency, step.rate_cap, step.pipelined});
     }
     return phase;
@@ -224,16 +225,17 @@ Plan Planner::plan(Call call, Communicator& communicator) {
   } else if (!file.empty()) {
     plan.imported = imported(file, plan.call, communicator.shape.size);
   } else {
-    PlanMaker(settings_, levels_, quantum_, communicator, plan).make();
+    PlanMaker(settings_, topology_.levels(), quantum_, communicator, plan).make();
   }
   return plan;
 }
 
-bool Planner::orders_by_node(Collective op, bool is_subgroup) const {
+MemberOrder Planner::order_of(const Call& call, bool is_subgroup) const {
   const Method& method =
-      settings_.method(op == Collective::reduce_scatter_block ? Collective::reduce_scatter : op, is_subgroup);
-  return method.file.text.empty() &&
-         (method.hierarchy != Hierarchy::flat || method.algorithms.front().takes_whole_group);
+      settings_.method(call.op == Collective::reduce_scatter_block ? Collective::reduce_scatter : call.op, is_subgroup);
+  if (!call.file.empty() || !method.file.text.empty()) return MemberOrder::listed;
+  const bool follows_tiers = method.hierarchy != Hierarchy::flat || method.algorithms.front().takes_whole_group;
+  return follows_tiers ? MemberOrder::by_node : MemberOrder::listed;
 }
 
 std::shared_ptr<const ImportedAlgorithm> Planner::imported(const std::string& path, const Call& call, int members) {

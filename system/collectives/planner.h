@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "system/collectives/plan.h"
@@ -13,20 +12,20 @@ namespace orrery::system {
 // Cuts a collective into chunks, and takes each through the tiers.
 class Planner {
  public:
-  Planner(const CollectiveSettings& settings, std::span<const network::Level> levels, Time quantum)
-      : settings_(settings), levels_(levels), quantum_(quantum) {}
+  Planner(const CollectiveSettings& settings, const network::Topology& topology, Time quantum)
+      : settings_(settings), topology_(topology), quantum_(quantum) {}
 
   // Adds the traffic that the plan uses to the communicator's.
   Plan plan(Call call, Communicator& communicator);
 
-  // Whether an operation needs a group's members in order of node. If none does, they keep the order of their list.
-  [[nodiscard]] bool orders_by_node(Collective op, bool is_subgroup) const;
+  // An algorithm that follows the tiers needs the members in order of node. A flat or imported one keeps their list.
+  [[nodiscard]] MemberOrder order_of(const Call& call, bool is_subgroup) const;
 
  private:
   std::shared_ptr<const ImportedAlgorithm> imported(const std::string& path, const Call& call, int members);
 
   const CollectiveSettings& settings_;
-  std::span<const network::Level> levels_;
+  const network::Topology& topology_;
   Time quantum_;
   std::map<std::string, std::shared_ptr<const ImportedAlgorithm>> imported_;
 };

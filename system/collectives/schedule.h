@@ -11,6 +11,10 @@
 #include "system/collectives/group_shape.h"
 #include "workload/collective.h"
 
+namespace orrery {
+class Fields;
+}
+
 namespace orrery::system {
 
 using workload::Collective;
@@ -42,14 +46,25 @@ struct Request {
   // In an uneven all-to-all, one of these holds each member's bytes ÷ `size`.
   std::span<const double> senders{};
   std::span<const double> receivers{};
+  // Given to all. Groups of one shape share a schedule, so a request does not say which accelerators it is for.
+  const network::Topology* topology = nullptr;
 };
+
+// A pure function. It returns nothing for an operation that it does not have.
+using Scheduler = std::function<std::optional<Schedule>(const Request&)>;
 
 struct Algorithm {
   std::string name;
-  // A pure function. It returns nothing for an operation that it does not have.
-  std::function<std::optional<Schedule>(const Request&)> schedule;
+  Scheduler schedule{};
   // True if it spans the tiers itself. Otherwise it is run within each tier in turn.
   bool takes_whole_group = false;
+  // True if each message of its all-to-all goes straight to the member that it is for, and so can have that member's
+  // own size. A message to `Everyone` always does.
+  bool sends_directly = false;
+  // In place of `schedule`, for an algorithm that has keys. It declares them under `system.collectives.NAME`.
+  std::function<Scheduler(Fields&)> declare{};
+  // If set, a scenario may put a positive number after the name, as in `direct4`, and this takes it.
+  std::function<Scheduler(int)> numbered{};
 };
 
 }  // namespace orrery::system

@@ -22,7 +22,8 @@ struct Method {
   std::vector<Algorithm> algorithms{};  // one for each tier; the last serves the rest
   Hierarchy hierarchy = Hierarchy::scatter;
   Path file{};
-  std::string key{};  // where the scenario chose it
+  std::string key{};           // where the scenario chose it
+  bool is_for_one_op = false;  // so that no other algorithm may stand in
 };
 
 struct Methods {

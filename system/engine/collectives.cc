@@ -26,13 +26,18 @@ Collectives::Collectives(World world)
     const Index first_log = placed.fidelity == Fidelity::message ? queues_.add_logs(queues) : no_index;
     group.first_queue = queues_.add_queues(queues, first_log);
     if (world.folded.is_folded) continue;
-    placed.members_in_order(id, members);
-    for (Index position = 0; position < members.size(); ++position) {
-      const Rank rank = members[position];
-      const Index slot = placed.calls[placed.job.program_index(rank)].slot_for(placed.job, rank, id);
-      if (slot != no_index) memberships_[world.folded.membership(static_cast<Index>(rank), slot)].position = position;
-      if (position > 0 && first_log != no_index) queues_.add_queues(queues, first_log);
+    for (const MemberOrder order : {MemberOrder::listed, MemberOrder::by_node}) {
+      placed.members_in_order(id, order, members);
+      for (Index position = 0; position < members.size(); ++position) {
+        const Rank rank = members[position];
+        const SlotId slot = placed.calls[placed.job.program_index(rank)].slot_for(placed.job, rank, id);
+        if (!slot.exists()) continue;
+        Membership& membership = memberships_[world.folded.membership(static_cast<Index>(rank), slot)];
+        (order == MemberOrder::listed ? membership.listed : membership.by_node) = position;
+      }
     }
+    for (Index member = 1; member < members.size() && first_log != no_index; ++member)
+      queues_.add_queues(queues, first_log);
   }
 }
 
@@ -68,23 +73,25 @@ void Collectives::start(OpRef op, std::size_t membership, Index call) {
   const Index index = turns[memberships_[membership].turns++].run;
   Run& run = runs_[index];
   if (run.by_member) {
-    run.ops[memberships_[membership].position] = op;
-    launch(index, memberships_[membership].position);
+    const Membership& own = memberships_[membership];
+    const Index position = run.plan->call.order == MemberOrder::listed ? own.listed : own.by_node;
+    run.ops[position] = op;
+    launch(index, position, own.listed);
   } else {
     run.ops.push_back(op);
   }
   if (++run.arrived < groups_[group].memberships) return;
   for (const OpRef member : run.ops) world_.ops.flow(member);
-  if (!run.by_member) launch(index, 0);
+  if (!run.by_member) launch(index, 0, 0);
 }
 
-void Collectives::launch(Index index, Index actor) {
+void Collectives::launch(Index index, Index actor, Index queues) {
   const Plan& plan = *runs_[index].plan;
   if (plan.fixed) return world_.clock.after(*plan.fixed, on_fixed_end_, index);
   if (plan.imported) return imported_runs_.join(runs_[index].passes.front(), actor);
   for (Index first_visit = 0; first_visit < plan.visits.size(); first_visit += plan.visits_per_chunk()) {
     const Index chunk = chunks_.take();
-    chunks_[chunk] = {index, actor, first_visit, 0};
+    chunks_[chunk] = {index, actor, queues, first_visit, 0};
     enqueue(chunk);
   }
 }
@@ -96,7 +103,7 @@ int Collectives::priority_of(const Run& run) const {
 Index Collectives::queue_of(const Chunk& chunk) const {
   const Run& run = runs_[chunk.run];
   const Group& group = groups_[run.group];
-  return group.first_queue + chunk.actor * group.communicator->queues + run.plan->visits[chunk.visit].queue;
+  return group.first_queue + chunk.queues * group.communicator->queues + run.plan->visits[chunk.visit].queue;
 }
 
 void Collectives::enqueue(Index index) {

@@ -39,8 +39,10 @@ class Collectives {
     int open_runs = 0;
   };
   struct Membership {
-    Index turns = 0;     // taken so far
-    Index position = 0;  // in the group, if nothing is folded
+    Index turns = 0;  // taken so far
+    // Its positions in the group, if nothing is folded.
+    Index listed = 0;
+    Index by_node = 0;
   };
   struct Run {
     Index group = 0;
@@ -55,13 +57,14 @@ class Collectives {
   };
   struct Chunk {
     Index run;
-    Index actor;
+    Index actor;   // a position in the plan's order
+    Index queues;  // which of the group's sets of queues it waits in
     Index visit;
     Index step;
   };
 
   Index open(Index group, Index call);
-  void launch(Index index, Index actor);
+  void launch(Index index, Index actor, Index queues);
   void enqueue(Index index);
   void begin_phase(Index index);
   void next_step(Index index);

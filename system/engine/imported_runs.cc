@@ -24,7 +24,7 @@ Index ImportedRuns::open(GroupId group, const Plan& plan, int priority, Index ow
     const double array = plan.call.bytes.real() * (gathers(plan.call.op) ? job.ranks() : 1);
     run.bytes_per_unit = array / static_cast<double>(plan.imported->chunks);
   }
-  world_.placed.members_in_order(group, run.ranks);
+  world_.placed.members_in_order(group, plan.call.order, run.ranks);
   for (Rank member = 0; member < job.ranks(); ++member) {
     run.waiting.push_back(job.program(member).parent_counts());
     run.left.push_back(job.program(member).ops.size() + 1);

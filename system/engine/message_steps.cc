@@ -20,8 +20,8 @@ void check_pairs(const PlacedJob& placed) {
   std::size_t pairs = 0;
   for (GroupId group = 0; group < placed.groups.size(); ++group) {
     if (placed.groups[group].communicator == no_index) continue;
-    for (const network::Traffic& traffic : placed.communicators[placed.groups[group].communicator].traffic) {
-      for (const network::Part& part : traffic)
+    for (const PlannedTraffic& traffic : placed.communicators[placed.groups[group].communicator].traffic) {
+      for (const network::Part& part : traffic.parts)
         pairs += message_count(part, static_cast<std::size_t>(placed.job.groups[group].size));
     }
     if (pairs <= most_wires) continue;
@@ -51,11 +51,12 @@ const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
   if (!is_new) return wiring;
   const PlacedJob& placed = world_.placed;
   std::vector<Rank> ranks;
-  placed.members_in_order(group, ranks);
+  const PlannedTraffic& planned = placed.communicators[placed.groups[group].communicator].traffic[traffic];
+  placed.members_in_order(group, planned.order, ranks);
   wiring.out.resize(ranks.size());
   wiring.in.resize(ranks.size());
   if (placed.settings.handshake) wiring.back.resize(ranks.size());
-  for (const network::Part& part : placed.communicators[placed.groups[group].communicator].traffic[traffic]) {
+  for (const network::Part& part : planned.parts) {
     network::for_each_message(part, static_cast<int>(ranks.size()), [&](int sender, int receiver, double weight) {
       const auto from = static_cast<Index>(sender);
       const auto to = static_cast<Index>(receiver);

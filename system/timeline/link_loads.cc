@@ -113,20 +113,26 @@ class Meter {
     return classes;
   }
 
-  network::Footprint footprint(GroupId group, Index route, std::span<const NodeId> nodes) {
-    if (placed_.groups[group].communicator == no_index) return router_.of(nodes[0], nodes[1]);
+  network::Footprint footprint(GroupId group, Index route) {
+    std::vector<NodeId> nodes;
+    if (!placed_.groups[group].communicator.exists()) {
+      placed_.nodes_in_order(group, MemberOrder::listed, nodes);
+      return router_.of(nodes[0], nodes[1]);
+    }
     const Communicator& communicator = placed_.communicators[placed_.groups[group].communicator];
-    if (route < communicator.traffic.size()) return router_.of(communicator.traffic[route], nodes);
-    return router_.of(imported_traffic(communicator.plans[route - communicator.traffic.size()]), nodes);
+    if (route < communicator.traffic.size()) {
+      placed_.nodes_in_order(group, communicator.traffic[route].order, nodes);
+      return router_.of(communicator.traffic[route].parts, nodes);
+    }
+    const Plan& plan = communicator.plans[route - communicator.traffic.size()];
+    placed_.nodes_in_order(group, plan.call.order, nodes);
+    return router_.of(imported_traffic(plan), nodes);
   }
 
   void load(GroupId group, std::map<Index, Route>& routes) {
-    std::vector<Rank> nodes;
-    placed_.members_in_order(group, nodes);
-    for (Rank& member : nodes) member = placed_.node_of(member);
     for (auto& [index, route] : routes) {
       route.seconds_per_byte.resize(busy_.size());
-      const std::span<const network::Load> loads = footprint(group, index, nodes).loads;
+      const std::span<const network::Load> loads = footprint(group, index).loads;
       bytes_.resize(router_.links().size());
       for (const network::Load& load : loads) {
         const network::Link& link = router_.links()[load.link];

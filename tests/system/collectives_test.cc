@@ -44,6 +44,26 @@ TEST(Collectives, ScatteringFirstShrinksWhatCrossesTheOuterTier) {
       near(700_ms));
 }
 
+TEST(Collectives, AFlatRingKeepsItsListedOrderBesideACollectiveThatGoesByTier) {
+  // The list alternates between two nodes with one NIC each, so 4 hops of the ring leave each node: 4 × 2 × 7/8 × 4 GB
+  // at 10 GB/s. In order of node only one would.
+  const std::string scenario = R"(
+system:
+  collectives: {all_reduce: {algorithms: ring, hierarchy: flat}, all_gather: ring}
+  placement: {accelerators: [0, 4, 1, 5, 2, 6, 3, 7, 8, 9]}
+workload:
+  kind: jobs
+  jobs:
+    - {name: a, accelerators: 8, workload: {kind: collective, op: all_reduce, size: 4GB}}
+    - {name: b, accelerators: 2, workload: {kind: collective, op: all_gather, size: 1kB}}
+)" + two_tiers;
+  for (const std::string fidelity : {"step", "message"}) {
+    EXPECT_THAT(
+        test::run(scenario, {"network.tiers.outer.accelerators_per_port=4", "system.fidelity=" + fidelity}).step_time,
+        near(2800_ms));
+  }
+}
+
 TEST(Collectives, ChunksKeepBothTiersBusy) {
   // Each of 10 chunks takes 3 ms up, 10 ms across and 3 ms down. Only the first's way up and the last's way down show.
   EXPECT_THAT(
