@@ -7,7 +7,7 @@ find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(ORRERY_CSV csv REQUIRED DOC "libcsv, which has no CMake package")
+find_library(ORRERY_CMINPACK cminpack REQUIRED DOC "cminpack, whose CMake package differs between distributions")
 
 # yaml-cpp has a namespaced target only from 0.8.
 set(ORRERY_YAML yaml-cpp)

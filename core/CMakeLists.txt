@@ -1,2 +1,2 @@
 configure_file(version.h.in ${PROJECT_BINARY_DIR}/generated/core/version.h)
-orrery_layer(core LINKS nlohmann_json::nlohmann_json TBB::tbb ${ORRERY_YAML} ZLIB::ZLIB ${ORRERY_CSV})
+orrery_layer(core LINKS Boost::headers nlohmann_json::nlohmann_json TBB::tbb ${ORRERY_YAML} ZLIB::ZLIB)

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "core/error.h"
+#include "core/input/numbers.h"
 #include "core/text.h"
 
 namespace orrery {
@@ -53,11 +54,12 @@ void decode(const Value& value, Range range, std::int64_t& out) {
   if (!number) throw InputError("but must be a whole number, with no separators.");
   // Much of the world writes a thousand as 1.000, and the list [1,024] has two entries.
   const std::string& text = value.text();
-  if (text.size() <= 7 && text.ends_with(".000") && *number != 0)
+  if (point_may_group_thousands(text))
     throw InputError("which may be a decimal or a count of thousands. Write it with no separators.");
   if (text.size() == 3 && text[0] == '0' && text[1] != '.' && value.place().line > 0)
     throw InputError("which looks like the end of a larger number. Write that with no separators.");
-  check(static_cast<double>(out = *number), range);
+  check(static_cast<double>(*number), range);
+  out = *number;
 }
 
 void decode(const Value& value, Range range, int& out) {
@@ -70,7 +72,8 @@ void decode(const Value& value, Range range, int& out) {
 void decode(const Value& value, Range range, double& out) {
   const auto number = parse_number(scalar(value));
   if (!number) throw InputError("but must be a plain number, such as 1.5.");
-  check(out = *number, range);
+  check(*number, range);
+  out = *number;
 }
 
 void decode(const Value& value, Range /*range*/, std::string& out) { out = scalar(value); }
@@ -82,22 +85,36 @@ void decode(const Value& value, Range /*range*/, Path& out) {
 }
 
 void decode(const Value& value, Range range, Time& out) {
-  check(static_cast<double>((out = parse_time(scalar(value))).ps), range);
+  out = parse_time(scalar(value));
+  check(static_cast<double>(out.ps), range);
 }
-void decode(const Value& value, Range range, Bytes& out) { check((out = parse_bytes(scalar(value))).real(), range); }
+
+void decode(const Value& value, Range range, Bytes& out) {
+  out = parse_bytes(scalar(value));
+  check(out.real(), range);
+}
+
 void decode(const Value& value, Range range, Bandwidth& out) {
-  check((out = parse_bandwidth(scalar(value))).bytes_per_second, range);
+  out = parse_bandwidth(scalar(value));
+  check(out.bytes_per_second, range);
 }
+
 void decode(const Value& value, Range range, FlopRate& out) {
-  check((out = parse_flop_rate(scalar(value))).per_second, range);
+  out = parse_flop_rate(scalar(value));
+  check(out.per_second, range);
 }
+
 void decode(const Value& value, Range /*range*/, Value& out) { out = value; }
 
 void throw_for_item(const Value& item, const std::exception& error) {
   throw InputError(fmt::format("and one entry is {}, {}", item.describe(), error.what()));
 }
 
-Fields::Fields(const Value& map, std::string path) : map_(map), path_(std::move(path)) {}
+Fields::Fields(const Value& map, std::string path) : map_(map), path_(std::move(path)) {
+  constexpr std::size_t usual_keys = 8;
+  known_.reserve(usual_keys);
+  resolved_.reserve(map.keys().size());
+}
 
 Value Fields::read(const Value& map, const Declare& declare, std::string path) {
   if (!map.is_map() && !map.is_null()) {
@@ -139,8 +156,10 @@ void Fields::section(std::string_view key, std::string_view help, const Declare&
   const Value* value = visit(key, false, help);
   Value stand_in;
   stand_in.set_place(map_.place());
-  if (value != nullptr && !value->is_map() && !shorthand.empty())
-    stand_in = nested(shorthand, *std::exchange(value, {}));
+  if (value != nullptr && !value->is_map() && !shorthand.empty()) {
+    stand_in = nested(shorthand, *value);
+    value = nullptr;
+  }
   Value resolved = read(value != nullptr ? *value : stand_in, declare, path_to(key));
   if (!resolved.keys().empty() || value != nullptr) resolve(key, std::move(resolved));
 }
@@ -161,11 +180,13 @@ void Fields::list(std::string_view key, std::string_view help, const Declare& de
   if (!value->is_list())
     fail(key, fmt::format("is {}, but must be a list: start each entry with \"- \".", value->describe()));
   Value resolved = Value::list();
+  resolved.reserve(value->items().size());
+  const std::string prefix = path_to(key) + ".";
   for (const Value& item : value->items()) {
     const Value* name = item.is_map() ? item.find("name") : nullptr;
     const std::string label =
         name != nullptr && name->is_scalar() ? name->text() : std::to_string(resolved.items().size());
-    resolved.push(read(item, declare, path_to(key) + "." + label));
+    resolved.push(read(item, declare, prefix + label));
   }
   resolve(key, std::move(resolved));
 }

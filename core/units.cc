@@ -85,7 +85,9 @@ std::string spell(long double value, std::initializer_list<std::span<const Unit>
   std::string best = fmt::format("{}{}{}", static_cast<double>(value), systems.begin()->back().name, base);
   for (const std::span<const Unit> units : systems) {
     for (const Unit& unit : units) {
-      if (std::fmod(value, unit.factor) != 0 || value / unit.factor >= 9.2e18L) continue;
+      if ((value != 0 && std::abs(value) < unit.factor) || std::fmod(value, unit.factor) != 0 ||
+          value / unit.factor >= 9.2e18L)
+        continue;
       std::string text = fmt::format("{}{}{}", std::llround(value / unit.factor), unit.name, base);
       if (text.size() < best.size() || value > 0x1p53L) best = std::move(text);
       break;

@@ -66,24 +66,30 @@ SweepTable::SweepTable(std::vector<std::string> keys, std::size_t points, std::u
 std::optional<SweepTable> SweepTable::from_csv(std::string_view text, const std::string& name) {
   if (text.empty()) return std::nullopt;
   const auto refuse = [&](const std::string& cause) { throw InputError(fmt::format("{}: {}", name, cause)); };
-  const auto lines = parse_csv(text.substr(0, text.rfind('\n') + 1), name);
-  const Cells header = lines.empty() ? Cells() : lines.front();
+  const std::string_view whole_lines = text.substr(0, text.find_last_of("\r\n") + 1);
+  const std::vector<CsvRow> lines = parse_csv(whole_lines, name, {&last_columns.back(), 1}).rows;
+  const Cells header = lines.empty() || lines.front().number > 1 ? Cells() : lines.front().cells;
   const auto keys_end = std::ranges::find(header, "case");
   if (keys_end == header.end() || header.front() != "point" || header.back() != last_columns.back())
     refuse("does not start with the header that a sweep writes.");
   if (lines.size() == 1) return std::nullopt;
 
-  const std::string& id = lines[1].back();
+  const std::string& id = lines[1].cells.back();
   const std::int64_t points = parse_integer(split(id, '/').back()).value_or(0);
   SweepTable table({header.begin() + 1, keys_end}, static_cast<std::size_t>(points), 0);
   table.id_ = id;
   for (std::size_t line = 1; line < lines.size(); ++line) {
-    const Cells& cells = lines[line];
+    const Cells& cells = lines[line].cells;
     const std::int64_t point = parse_integer(cells.front()).value_or(-1);
     if (cells.size() != header.size() || cells.back() != id || point < 0 || point >= points)
-      refuse(fmt::format("row {} is damaged, or is from another sweep.", line + 1));
+      refuse(fmt::format("row {} is damaged, or is from another sweep.", lines[line].number));
     Value row = Value::map();
     for (std::size_t i = 0; i < cells.size(); ++i) row.append(header[i], unguarded(cells[i]));
+    const Value* time = row.find("step_time_s");
+    if (time != nullptr && !time->text().empty() && !parse_number(time->text())) {
+      refuse(fmt::format("row {} has the step_time_s {}. Save its numbers with a decimal point, and no separators.",
+                         lines[line].number, in_quotes(time->text())));
+    }
     table.add(row);
   }
   return table;

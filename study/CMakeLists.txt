@@ -1,1 +1,1 @@
-orrery_layer(study USES core workload network system scenario)
+orrery_layer(study USES core workload network system scenario LINKS ${ORRERY_CMINPACK})

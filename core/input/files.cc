@@ -5,8 +5,8 @@
 
 #include <cerrno>
 #include <cstdio>
-
 #include <system_error>
+#include <thread>
 
 #include "core/error.h"
 #include "core/input/block_reader.h"
@@ -25,12 +25,19 @@ bool write_in_place(const fs::path& path, std::string_view contents) {
 
 // What a link points to need not exist yet.
 fs::path past_links(fs::path path) {
+  constexpr int most_links = 40;
   std::error_code ignored;
   for (int links = 0; fs::is_symlink(path, ignored); ++links) {
-    if (links == 40) throw InputError(path.string() + ": cannot write: its links form a loop.");
+    if (links == most_links) throw InputError(path.string() + ": cannot write: its links form a loop.");
     path = path.parent_path() / fs::read_symlink(path);
   }
   return path;
+}
+
+// A name that no other process or thread writes to.
+fs::path draft_of(const fs::path& target) {
+  const std::size_t thread = std::hash<std::thread::id>()(std::this_thread::get_id());
+  return fmt::format("{}.{}-{:x}.part", target.string(), getpid(), thread);
 }
 
 }  // namespace
@@ -60,7 +67,7 @@ void write_file(const fs::path& path, std::string_view contents) {
   std::error_code ignored;
   const bool is_device = fs::exists(path, ignored) && !fs::is_regular_file(path, ignored);
   const fs::path target = is_device ? path : past_links(path);
-  const fs::path draft = is_device ? path : fs::path(fmt::format("{}.{}.part", target.string(), gettid()));
+  const fs::path draft = is_device ? path : draft_of(target);
   if (write_in_place(draft, contents)) {
     if (is_device) return;
     if (const fs::file_status old = fs::status(target, ignored); fs::exists(old))

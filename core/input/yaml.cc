@@ -9,6 +9,7 @@
 
 #include "core/error.h"
 #include "core/input/documents.h"
+#include "core/input/json_as_yaml.h"
 #include "core/input/lines.h"
 #include "core/text.h"
 
@@ -74,7 +75,8 @@ class YamlBuilder final : public YAML::EventHandler {
   [[nodiscard]] Place place(const YAML::Mark& mark) const { return {source_, mark.line + 1}; }
 
   void count(std::size_t values, const YAML::Mark& mark) {
-    if ((values_ += values) > max_document_values) fail_on_size(mark);
+    values_ += values;
+    if (values_ > max_document_values) fail_on_size(mark);
   }
   void check_depth(std::size_t more, const YAML::Mark& mark) const {
     if (open_.size() + more > max_document_depth) fail_on_depth(mark);
@@ -127,7 +129,8 @@ class YamlBuilder final : public YAML::EventHandler {
       parent.built.value.push(std::move(built.value));
     } else if (!parent.key.is_null()) {
       built.value.set_place(parent.key.place());
-      parent.built.value.append(std::exchange(parent.key, {}).text(), std::move(built.value));
+      parent.built.value.append(parent.key.text(), std::move(built.value));
+      parent.key = {};
     } else {
       if (!built.value.is_scalar()) fail(mark, "a key must be a word, followed by a colon and a space.");
       const auto [first, is_new] = parent.lines.emplace(built.value.text(), mark.line + 1);
@@ -206,8 +209,9 @@ void emit(YAML::Emitter& out, const Value& value) {
 }  // namespace
 
 Value parse_yaml(const std::string& text, Source source) {
-  YamlBuilder builder(std::move(source));
+  YamlBuilder builder(source);
   check_size(text, builder);
+  if (std::optional<Value> document = parse_json_as_yaml(text, source)) return std::move(*document);
   // The parser takes no lone CR for the end of a line. It also lets a quoted string run to the end of the text, but not
   // past the mark that ends a document. UTF-16, which it decodes itself, is left as it is.
   std::string mended = text;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/text.h"
 #include "study/calibrate/least_squares.h"
@@ -22,11 +21,12 @@ constexpr double usual_noise = 0.03;
 // The cost of moving a constant by a factor of e. It is higher within a node if no run shows a node by itself.
 constexpr double stiffness = 0.08;
 constexpr double unseen_stiffness = 1.5;
+constexpr double least_change = 1e-3;  // in a logarithm; a constant that moves less is left as it was
 constexpr int most_passes = 3;
 constexpr double poor_fit = 0.25;
 
 // A constant that the fit may move.
-struct Knob {
+struct FittedConstant {
   std::string key;
   Time* time = nullptr;
   double* share = nullptr;
@@ -41,33 +41,33 @@ struct Knob {
   }
 };
 
-std::vector<Knob> knobs_of(Constants& c) {
-  std::vector<Knob> knobs;
+std::vector<FittedConstant> fitted_constants_of(Constants& c) {
+  std::vector<FittedConstant> fitted;
   for (std::size_t i = 0; i < c.by_protocol.size(); ++i) {
     const std::string& name = system::nccl::protocol_names[i];
     system::nccl::Protocol& protocol = c.by_protocol[i];
-    knobs.insert(knobs.end(), {{name + ".launch", &protocol.launch},
-                               {name + ".hop", &protocol.hop},
-                               {name + ".network_hop", &protocol.network_hop},
-                               {name + ".efficiency", nullptr, &protocol.efficiency},
-                               {name + ".network_efficiency", nullptr, &protocol.network_efficiency}});
+    fitted.insert(fitted.end(), {{name + ".launch", &protocol.launch},
+                                 {name + ".hop", &protocol.hop},
+                                 {name + ".network_hop", &protocol.network_hop},
+                                 {name + ".efficiency", nullptr, &protocol.efficiency},
+                                 {name + ".network_efficiency", nullptr, &protocol.network_efficiency}});
   }
-  knobs.insert(knobs.end(), {{"local_copy", nullptr, &c.local_copy},
-                             {"network_fill", &c.network_fill},
-                             {"tree.network_hop", &c.tree.network_hop},
-                             {"tree.efficiency", nullptr, &c.tree.efficiency},
-                             {"tree.network_efficiency", nullptr, &c.tree.network_efficiency},
-                             {"nvls.launch", &c.nvls.launch},
-                             {"nvls.fill", &c.nvls.fill},
-                             {"nvls.efficiency", nullptr, &c.nvls.efficiency},
-                             {"all_to_all.launch", &c.all_to_all.launch},
-                             {"all_to_all.peer", &c.all_to_all.peer},
-                             {"all_to_all.network_peer", &c.all_to_all.network_peer},
-                             {"all_to_all.fill", &c.all_to_all.fill},
-                             {"all_to_all.efficiency", nullptr, &c.all_to_all.efficiency},
-                             {"all_to_all.local_copy", nullptr, &c.all_to_all.local_copy}});
-  std::erase_if(knobs, [](const Knob& knob) { return knob.get() == 0; });
-  return knobs;
+  fitted.insert(fitted.end(), {{"local_copy", nullptr, &c.local_copy},
+                               {"network_fill", &c.network_fill},
+                               {"tree.network_hop", &c.tree.network_hop},
+                               {"tree.efficiency", nullptr, &c.tree.efficiency},
+                               {"tree.network_efficiency", nullptr, &c.tree.network_efficiency},
+                               {"nvls.launch", &c.nvls.launch},
+                               {"nvls.fill", &c.nvls.fill},
+                               {"nvls.efficiency", nullptr, &c.nvls.efficiency},
+                               {"all_to_all.launch", &c.all_to_all.launch},
+                               {"all_to_all.peer", &c.all_to_all.peer},
+                               {"all_to_all.network_peer", &c.all_to_all.network_peer},
+                               {"all_to_all.fill", &c.all_to_all.fill},
+                               {"all_to_all.efficiency", nullptr, &c.all_to_all.efficiency},
+                               {"all_to_all.local_copy", nullptr, &c.all_to_all.local_copy}});
+  std::erase_if(fitted, [](const FittedConstant& constant) { return constant.get() == 0; });
+  return fitted;
 }
 
 // A measured run, set on the cluster.
@@ -141,18 +141,20 @@ double mean_error(std::span<const double> logarithms) {
 class Fit {
  public:
   explicit Fit(std::vector<Trial> trials)
-      : trials_(std::move(trials)), constants_(trials_.front().constants), knobs_(knobs_of(constants_)) {
+      : trials_(std::move(trials)), constants_(trials_.front().constants), fitted_(fitted_constants_of(constants_)) {
     const bool sees_one_domain = std::ranges::any_of(trials_, &Trial::is_in_one_domain);
-    for (const Knob& knob : knobs_) {
-      start_.push_back(std::log(knob.get()));
-      most_.push_back(knob.share != nullptr ? 0 : INFINITY);
+    for (const FittedConstant& constant : fitted_) {
       const bool is_seen =
-          sees_one_domain || knob.key.find("network") != std::string::npos || knob.key.starts_with("tree");
-      stiffness_.push_back(is_seen ? stiffness : unseen_stiffness);
+          sees_one_domain || constant.key.find("network") != std::string::npos || constant.key.starts_with("tree");
+      const double preset = std::log(constant.get());
+      unknowns_.push_back({.start = preset,
+                           .most = constant.share != nullptr ? 0 : INFINITY,
+                           .prior = preset,
+                           .stiffness = is_seen ? stiffness : unseen_stiffness});
+      point_.push_back(preset);
     }
-    point_ = start_;
   }
-  Fit(const Fit&) = delete;  // the knobs point into it
+  Fit(const Fit&) = delete;  // `fitted_` points into it
   Fit& operator=(const Fit&) = delete;
 
   [[nodiscard]] Vector simulate(const Value& changes) const {
@@ -167,10 +169,10 @@ class Fit {
     for (std::size_t row = 0; row < offsets.size(); ++row) offsets[row] -= estimated[row];
     point_ = search([&](const Vector& point) { return residuals(point, offsets); });
     Value changes = Value::map();
-    for (std::size_t i = 0; i < knobs_.size(); ++i) {
-      if (std::abs(point_[i] - start_[i]) < 1e-3) continue;
-      knobs_[i].set(std::exp(point_[i]));
-      merge(changes, nested("system.collectives.nccl." + knobs_[i].key, knobs_[i].text()));
+    for (std::size_t i = 0; i < fitted_.size(); ++i) {
+      if (std::abs(point_[i] - unknowns_[i].prior) < least_change) continue;
+      fitted_[i].set(std::exp(point_[i]));
+      merge(changes, nested("system.collectives.nccl." + fitted_[i].key, fitted_[i].text()));
     }
     return changes;
   }
@@ -178,25 +180,22 @@ class Fit {
  private:
   // Only the busiest tier has a slope, so a search that starts with fast NICs would never learn that they are slow.
   [[nodiscard]] Vector search(const Residuals& residuals_at) const {
-    Vector best;
-    double least = INFINITY;
+    Solution best{point_, INFINITY};
     for (const double share : {1.0, 0.5, 0.1}) {
-      Vector point = point_;
-      for (std::size_t i = 0; i < knobs_.size(); ++i) {
-        if (knobs_[i].key.ends_with("network_efficiency") && !knobs_[i].key.starts_with("tree"))
-          point[i] += std::log(share);
+      std::vector<Unknown> unknowns = unknowns_;
+      for (std::size_t i = 0; i < fitted_.size(); ++i) {
+        const bool is_nic_share = fitted_[i].key.ends_with("network_efficiency") && !fitted_[i].key.starts_with("tree");
+        unknowns[i].start = point_[i] + (is_nic_share ? std::log(share) : 0);
       }
-      point = least_squares(residuals_at, std::move(point), most_);
-      const Vector left = residuals_at(point);
-      const double cost = std::inner_product(left.begin(), left.end(), left.begin(), 0.0);
-      if (best.empty() || cost < least) std::tie(best, least) = std::pair(std::move(point), cost);
+      Solution found = least_squares(residuals_at, unknowns);
+      if (found.cost < best.cost) best = std::move(found);
       if (std::ranges::all_of(trials_, &Trial::is_in_one_domain)) break;
     }
-    return best;
+    return best.point;
   }
 
   Vector estimate(const Vector& point) {
-    for (std::size_t i = 0; i < knobs_.size(); ++i) knobs_[i].set(std::exp(point[i]));
+    for (std::size_t i = 0; i < fitted_.size(); ++i) fitted_[i].set(std::exp(point[i]));
     Vector errors;
     for (const Trial& trial : trials_) trial.estimate(constants_, errors);
     return errors;
@@ -208,16 +207,13 @@ class Fit {
       const double error = all[row] + offsets[row];
       all[row] = error / std::sqrt(std::hypot(error, usual_noise));
     }
-    for (std::size_t i = 0; i < point.size(); ++i) all.push_back(stiffness_[i] * (point[i] - start_[i]));
     return all;
   }
 
   std::vector<Trial> trials_;
   Constants constants_;
-  std::vector<Knob> knobs_;
-  Vector start_;
-  Vector most_;
-  Vector stiffness_;
+  std::vector<FittedConstant> fitted_;
+  std::vector<Unknown> unknowns_;  // of each constant
   Vector point_;
 };
 

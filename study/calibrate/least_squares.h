@@ -1,15 +1,31 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
 namespace orrery::study {
 
-using Residuals = std::function<std::vector<double>(const std::vector<double>&)>;
+// A number to be fitted. Its scale should be such that 1 is a large change, as for a logarithm.
+struct Unknown {
+  double start = 0;
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+  double prior = 0;
+  double stiffness = 0;  // how hard it is pulled towards `prior`
+};
 
-// A point near `start`, and nowhere above `most`, at which the sum of the squared residuals is locally least
-// (Levenberg and Marquardt's method). Coordinates should be of order 1.
-std::vector<double> least_squares(const Residuals& residuals, std::vector<double> start,
-                                  const std::vector<double>& most);
+struct Solution {
+  std::vector<double> point;
+  double cost = 0;
+};
+
+// As many at every point. It is never asked about a point outside the bounds.
+using Residuals = std::function<std::vector<double>(const std::vector<double>& point)>;
+
+// A point within the bounds, near the start, at which this cost is locally least:
+//
+//   sum of residual^2  +  sum of (stiffness * (value - prior))^2
+Solution least_squares(const Residuals& residuals, const std::vector<Unknown>& unknowns);
 
 }  // namespace orrery::study

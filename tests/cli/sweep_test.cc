@@ -32,11 +32,11 @@ sweep:
   std::string text(const std::string& name) { return read_file(folder_.path(name)); }
   std::string whole() { return sh("orrery sweep s.yaml --out - --jobs 1").out; }
   std::vector<Row> rows(const std::string& name) {
-    const auto lines = parse_csv(text(name), name);
+    const auto lines = parse_csv(text(name), name).rows;
     std::vector<Row> all(lines.size() - 1);
     for (std::size_t i = 1; i < lines.size(); ++i) {
-      for (std::size_t column = 0; column < lines[0].size(); ++column)
-        all[i - 1][lines[0][column]] = lines[i].at(column);
+      for (std::size_t column = 0; column < lines[0].cells.size(); ++column)
+        all[i - 1][lines[0].cells[column]] = lines[i].cells.at(column);
     }
     return all;
   }
@@ -108,6 +108,23 @@ TEST_F(SweepCommand, ResumesFromAFileCutAnywhereAndKeepsItsRows) {
   sh("sed -i 's/accelerators is 0/marked/; $d' o.csv && orrery sweep s.yaml --out o.csv");
   EXPECT_EQ(rows("o.csv").size(), 60U);
   EXPECT_THAT(rows("o.csv")[0]["error"], HasSubstr("marked"));
+}
+
+TEST_F(SweepCommand, ResumesFromAFileThatASpreadsheetSaved) {
+  const std::string all = whole();
+  std::string saved = "\uFEFF";
+  for (const CsvRow& row : parse_csv(all, "o.csv").rows) {
+    for (const std::string& cell : row.cells) {
+      const std::string line = csv_line({&cell, 1});
+      saved += line.substr(0, line.size() - 1) + (&cell == &row.cells.back() ? "\r\n" : ";");
+    }
+  }
+  folder_.write("o.csv", saved);
+  EXPECT_THAT(sh("orrery sweep s.yaml --out o.csv").err, HasSubstr("(60 from an earlier run"));
+  EXPECT_EQ(text("o.csv"), all);
+  std::ranges::replace(saved, '.', ',');
+  folder_.write("o.csv", saved);
+  EXPECT_THAT(sh("orrery sweep s.yaml --out o.csv").err, HasSubstr("Save its numbers with a decimal point"));
 }
 
 TEST_F(SweepCommand, ResumesAfterTheDiskFills) {

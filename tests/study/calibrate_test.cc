@@ -83,8 +83,15 @@ TEST(LeastSquares, FindsTheBottomOfAValleyWithinItsBounds) {
   const Residuals valley = [](const std::vector<double>& p) {
     return std::vector{10 * (p[1] - p[0] * p[0]), 1 - p[0]};
   };
-  EXPECT_THAT(least_squares(valley, {-1, 1}, {9, 9}), ::testing::Each(::testing::DoubleNear(1, 0.01)));
-  const std::vector<double> bounded = least_squares(valley, {0, 0}, {0.5, 9});
+  EXPECT_THAT(least_squares(valley, {{.start = -1}, {.start = 1}}).point,
+              ::testing::Each(::testing::DoubleNear(1, 0.01)));
+  EXPECT_DOUBLE_EQ(least_squares(valley, {{.start = 3, .least = 2}, {}}).point[0], 2);
+  // (x - 6)^2 + (2 (x - 1))^2 is least at x = 2, where it is 16 + 4.
+  const Residuals six = [](const std::vector<double>& p) { return std::vector{p[0] - 6}; };
+  const Solution pulled = least_squares(six, {{.prior = 1, .stiffness = 2}});
+  EXPECT_NEAR(pulled.point[0], 2, 1e-4);
+  EXPECT_NEAR(pulled.cost, 20, 1e-4);
+  const std::vector<double> bounded = least_squares(valley, {{.most = 0.5}, {}}).point;
   EXPECT_DOUBLE_EQ(bounded[0], 0.5);
   EXPECT_NEAR(bounded[1], 0.25, 0.01);
 }

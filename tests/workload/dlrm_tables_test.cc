@@ -136,6 +136,48 @@ TEST(DlrmTableFile, WarnsOfAColumnThatItDoesNotUse) {
   EXPECT_THAT(warnings.list()[0].message, HasSubstr("column 2 (\"remarks\") is not used"));
 }
 
+TEST(DlrmTableFile, ReadsWhatPandasAndTorchRecWrite) {
+  for (const char* text :
+       {",name,rows,dim,lookups,dtype,pooling\n0,user,900,64,40,float16,mean\n",
+        "Unnamed: 0,Table Name,num_embeddings,embedding_dim,pooling_factor,data_type\n7,user,900,64,40,DataType.FP16\n",
+        ",rows,dim,pooling_factors,dtype,pooling\nuser,900,64,[40.0],torch.half,PoolingType.SUM\n"}) {
+    const Table table = read(text).at(0).table;
+    EXPECT_EQ(std::tie(table.name, table.rows, table.dim, table.dtype, table.pooling),
+              std::tuple("user", 900, 64, Precision::fp16, Pooling::sum))
+        << text;
+    EXPECT_THAT(table.lookups, ElementsAre(40));
+  }
+}
+
+TEST(DlrmTables, AScenarioTakesPyTorchsWordsToo) {
+  TableEntry entry;
+  const Value given = Value::map({{"rows", 1}, {"dim", 1}, {"dtype", "torch.bfloat16"}, {"pooling", "mean"}});
+  const Value resolved = Fields::read(given, [&](Fields& fields) { declare(fields, entry); });
+  EXPECT_EQ(entry.table.dtype, Precision::bf16);
+  EXPECT_EQ(resolved.find("pooling")->text(), "sum");
+}
+
+std::string warnings_reading(const std::string& text) {
+  Warnings warnings;
+  read_table_file(test::Scratch().write("t.csv", text), warnings);
+  std::string messages;
+  for (const Warning& warning : warnings.list()) messages += warning.message;
+  return messages;
+}
+
+TEST(DlrmTableFile, RefusesOnlyTheUnknownColumnsThatMayMeanAMissingOne) {
+  EXPECT_THAT(warnings_reading("rows,dim,lookups,is_weighted\n5,8,2,False\n"), HasSubstr("is not used"));
+  EXPECT_THAT(warnings_reading("rows,dim,note\n5,8,new\n"), HasSubstr("each table gets 1"));
+  EXPECT_THAT(error_reading("rows,dim,mean_lookups\n5,8,2\n"), HasSubstr("Did you mean lookups?"));
+  EXPECT_THAT(error_reading("rows,dim,lookups,skwe\n5,8,2,1\n"), HasSubstr("Did you mean skew?"));
+}
+
+TEST(DlrmTableFile, WarnsOfALastRowThatLacksBothCellsAndItsEnd) {
+  EXPECT_THAT(warnings_reading("rows,dim,lookups\n5,128,3\n5,12"), HasSubstr("row 3 has 2 of 3 cells"));
+  EXPECT_EQ(warnings_reading("rows,dim,lookups\n5,128,3"), "");
+  EXPECT_EQ(warnings_reading("rows,dim,lookups\n5,128\n"), "");
+}
+
 TEST(DlrmTableFile, ErrorsNameTheRowAndColumn) {
   EXPECT_THAT(error_reading("rows,dim\n\n10,wide\n"), HasSubstr("row 3, column 2 (dim) is \"wide\""));
   EXPECT_THAT(error_reading("rows,dim\n,8\n"), HasSubstr("row 2, column 1 (rows) is empty"));
@@ -145,7 +187,7 @@ TEST(DlrmTableFile, ErrorsNameTheRowAndColumn) {
   EXPECT_THAT(error_reading("rows,dim,lookup\n"), HasSubstr("row 1, column 3 is \"lookup\". Did you mean lookups?"));
   EXPECT_THAT(error_reading("name,rows,dim\na,1,1\na,2,2\n"),
               HasSubstr("row 3, column 1 (name) is \"a\", as in row 2"));
-  EXPECT_THAT(error_reading("rows,dim\n1,\"8\n"), HasSubstr("row 2, column 2 (dim) has a quotation mark"));
+  EXPECT_THAT(error_reading("rows,dim\n1,\"8\n"), HasSubstr("row 2, column 2 has a quotation mark"));
   EXPECT_THAT(error_reading("name,rows\na,1\n"), HasSubstr("row 1 lacks the column dim"));
   EXPECT_THAT(error_reading("name,rows,dim\na,1,1\nTotal,1,1\n"), HasSubstr("row 3, column 1 (name) is \"Total\""));
   EXPECT_THAT(error_reading("10,8\n"), HasSubstr("no row names the columns"));

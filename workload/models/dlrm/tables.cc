@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/hash.h"
 #include "core/text.h"
+#include "workload/models/dlrm/spellings.h"
 
 namespace orrery::workload::dlrm {
 namespace {
@@ -39,6 +40,17 @@ void vary(Table& table, const TableEntry::Spread& spread, std::uint64_t hash) {
   }
 }
 
+// As `Fields::choice`, which also takes the words that PyTorch and TorchRec print.
+template <class Enum>
+void choice_by_any_name(Fields& fields, std::string_view key, Enum& target, const std::vector<std::string>& names,
+                        std::string_view help) {
+  const Value* word = fields.given(key);
+  const auto match = word != nullptr ? std::ranges::find(names, usual_word(word->text())) : names.end();
+  if (match == names.end()) return fields.choice(key, target, names, help);
+  target = static_cast<Enum>(match - names.begin());
+  fields.accept(key, *match);
+}
+
 }  // namespace
 
 double Table::ids_per_sample() const { return std::accumulate(lookups.begin(), lookups.end(), 0.0); }
@@ -54,11 +66,11 @@ void declare(Fields& fields, TableEntry& entry) {
   fields.optional("lookups", table.lookups, "The mean ids per sample, for each feature that shares the table.",
                   lookups_range);
   if (table.lookups.empty()) fields.fail("lookups", "is an empty list. Give a number for each feature.");
-  fields.choice("dtype", table.dtype, precision_names, "The stored element.");
+  choice_by_any_name(fields, "dtype", table.dtype, precision_names, "The stored element.");
   fields.optional("skew", table.skew, "The k-th most popular row is looked up in proportion to k to the power -skew.",
                   skew_range);
-  fields.choice("pooling", table.pooling, pooling_names,
-                "With `none`, a sequence embedding: every row that is looked up is exchanged.");
+  choice_by_any_name(fields, "pooling", table.pooling, pooling_names,
+                     "With `none`, a sequence embedding: every row that is looked up is exchanged.");
   fields.section_if_given(
       "spread", "Draws each copy from log-normal distributions whose means are the entry's.", [&](Fields& spread) {
         spread.optional("rows", entry.spread.rows, "The standard deviation of the logarithm of the rows.", {0, 5});

@@ -8,6 +8,7 @@
 
 #include "core/ids.h"
 #include "core/input/lines.h"
+#include "core/input/numbers.h"
 #include "core/text.h"
 
 namespace orrery::workload::text {
@@ -116,7 +117,7 @@ class Parser {
   std::int64_t integer(std::string_view what, std::int64_t least, std::int64_t most) {
     const std::string& text = word(what);
     const std::optional<std::int64_t> number = parse_integer(text);
-    if (!number || *number < least || *number > most || (*number > 0 && *number < 1000 && text.ends_with(".000"))) {
+    if (!number || *number < least || *number > most || point_may_group_thousands(text)) {
       fail(fmt::format("{} is {}, but must be a whole number from {} to {}, with no separators.", what, in_quotes(text),
                        least, with_commas(most)));
     }
