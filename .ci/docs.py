@@ -34,6 +34,7 @@ EXEMPT = {
     "build-extend/": ".ci/checks/install runs it",
     "pip ": ".ci/checks/python runs it",
     "examples/reproduce/run": ".ci/checks/reproduce runs it",
+    "validation/": ".ci/checks/validation runs it",
     "bench/": "a benchmark takes minutes",
     "examples/slurm/submit": "it needs Slurm; the tests run it against a stand-in",
     "tools/measure_kernels.py": "it needs a GPU",
@@ -75,7 +76,7 @@ def broken_references(page: Path) -> Iterator[str]:
                 yield f"{number}: there is no {file}"
             elif anchor and anchor not in anchors(target):
                 yield f"{number}: {target.name} has no heading #{anchor}"
-        for path in re.findall(r"`((?:\.ci|bench|cmake|configs|examples|tests|tools)/[\w./-]*)[ `]", line):
+        for path in re.findall(r"`((?:\.ci|bench|cmake|configs|examples|tests|tools|validation)/[\w./-]*)[ `]", line):
             if not (ROOT / path).exists():
                 yield f"{number}: there is no {path}"
 

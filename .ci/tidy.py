@@ -17,7 +17,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 SETTINGS = ROOT / ".clang-tidy"
-BATCH = 16
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "orrery" / "tidy"
 INCLUDE = re.compile(rb'^#include "(.+)"', re.MULTILINE)
 
@@ -30,8 +29,15 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(b"".join([text, *(digest(header) for header in headers if header.exists())])).digest()
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """The project's sources in one compilation. CMake writes a file for each folder, which includes them."""
+    if compiled.parent.name == "Unity":
+        return [Path(name.decode()) for name in INCLUDE.findall(compiled.read_bytes())]
+    return [] if compiled.is_relative_to(BUILD) else [compiled]
+
+
 def passes(sources: list[Path], flags: tuple[str, ...]) -> bool:
-    """Most of the time goes on libraries' headers, so sources with the same flags are checked as one."""
+    """Most of the time goes on libraries' headers, so the sources that are compiled as one are checked as one."""
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as batch:
         batch.writelines(f'#include "{source}"\n' for source in sources)
         batch.flush()
@@ -46,15 +52,17 @@ def main() -> int:
     tool = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout.splitlines()[0]
     named = {Path(name).resolve() for name in sys.argv[1:]}
     stamps: dict[Path, Path] = {}
-    groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
+    batches: list[tuple[list[Path], tuple[str, ...]]] = []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source.is_relative_to(BUILD) or source in stamps or (named and source not in named):
-            continue
-        stamps[source] = PASSED / hashlib.sha256(tool + digest(SETTINGS) + digest(source)).hexdigest()
-        if not stamps[source].exists():
-            _, *flags, _, output, _, _ = shlex.split(entry["command"])  # ... -o OUTPUT -c SOURCE
-            groups.setdefault((Path(output.partition(".dir/")[0]), tuple(flags)), []).append(source)
+        sources = [one for one in sources_of(Path(entry["file"])) if one not in stamps and (not named or one in named)]
+        for source in sources:
+            stamps[source] = PASSED / hashlib.sha256(tool + digest(SETTINGS) + digest(source)).hexdigest()
+        stale = [source for source in sources if not stamps[source].exists()]
+        if stale:
+            _, *flags, _, _, _, _ = shlex.split(entry["command"])  # COMPILER ... -o OUTPUT -c SOURCE
+            batches.append((stale, tuple(flags)))
+    if not stamps:
+        sys.exit("clang-tidy: build/compile_commands.json lists no such source")
 
     def check(batch: tuple[list[Path], tuple[str, ...]]) -> bool:
         if not passes(*batch):
@@ -64,7 +72,6 @@ def main() -> int:
         return True
 
     PASSED.mkdir(parents=True, exist_ok=True)
-    batches = [(group[i : i + BATCH], key[1]) for key, group in groups.items() for i in range(0, len(group), BATCH)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = list(pool.map(check, batches)).count(False)
     print(f"clang-tidy: {len(stamps)} sources, with findings in {failures} of {len(batches)} batches")

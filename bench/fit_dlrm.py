@@ -6,16 +6,14 @@ the simulator, solves a bounded least-squares problem on the relative errors, an
 """
 
 import argparse
-import json
-import runpy
 import statistics
-import subprocess
-import tempfile
+import sys
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from measure import ORRERY, ROOT
+
+sys.path.append(str(ROOT / "validation"))
+from measured_runs import MeasuredRun, read_runs
 
 Point = dict[str, float]
 
@@ -45,12 +43,18 @@ FITTED = {
 PRIOR_WEIGHT = 0.05  # a constant that is one scale from its prior costs as much as one run that is 5% off
 
 
-@dataclass(frozen=True)
-class Run:
-    name: str
-    fold: str
-    scenario: dict[str, Any]
-    seconds: float
+# Runs that agree in the first of these have one model, and in the second, one model on one cluster.
+INTERACTION = [f"workload.model.interaction.{key}" for key in ("kind", "layers", "rank", "pooling_stride")]
+SAME_MODEL = ["workload.model.top_mlp", *INTERACTION]
+SAME_SIZE = ["accelerators", "system.host.accelerators", *INTERACTION]
+
+
+def folds_of(runs: list[MeasuredRun]) -> list[tuple[str, ...]]:
+    """A fold is a model, or where the stack ran too few, a model on one cluster."""
+    models = [tuple(run.cells[key] for key in SAME_MODEL) for run in runs]
+    if len(set(models)) >= 3:
+        return models
+    return [(run.preset("clusters"), *(run.cells[key] for key in SAME_SIZE)) for run in runs]
 
 
 def settings(point: Point) -> dict[str, str]:
@@ -60,17 +64,13 @@ def settings(point: Point) -> dict[str, str]:
     }
 
 
-def ratio(run: Run, point: Point) -> float:
+def ratio(run: MeasuredRun, point: Point) -> float:
     """Simulated over measured time."""
-    flags = [f"--set=workload.software.{name}={value}" for name, value in settings(point).items()]
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
-        json.dump(run.scenario, file)
-        file.flush()
-        done = subprocess.run([ORRERY, "run", file.name, "--json", "-", *flags], capture_output=True, check=True)
-    return float(json.loads(done.stdout)["step_time_s"]) / run.seconds
+    assignments = [f"workload.software.{name}={value}" for name, value in settings(point).items()]
+    return float(run.simulate(ORRERY, *assignments)["step_time_s"]) / run.seconds
 
 
-def linearise(run: Run, point: Point) -> tuple[float, Point]:
+def linearise(run: MeasuredRun, point: Point) -> tuple[float, Point]:
     base = ratio(run, point)
     steps = {name: CONSTANTS[name].scale / 4 for name in point}
     return base, {name: (ratio(run, point | {name: point[name] + step}) - base) / step for name, step in steps.items()}
@@ -93,17 +93,17 @@ def solve(lines: list[tuple[float, Point]], start: Point) -> Point:
     return point
 
 
-def fit(stack: str, runs: list[Run], rounds: int) -> None:
+def fit(stack: str, runs: list[MeasuredRun], rounds: int) -> None:
     point = {name: CONSTANTS[name].prior for name in FITTED[stack]}
     for _ in range(rounds):
         start, lines = point, [linearise(run, point) for run in runs]
         point = solve(lines, start)
+    folds = folds_of(runs)
     without = {
-        fold: solve([line for line, run in zip(lines, runs, strict=True) if run.fold != fold], start)
-        for fold in {run.fold for run in runs}
+        fold: solve([line for line, own in zip(lines, folds, strict=True) if own != fold], start) for fold in set(folds)
     }
     fitted = [ratio(run, point) - 1 for run in runs]
-    held_out = [ratio(run, without[run.fold]) - 1 for run in runs]
+    held_out = [ratio(run, without[fold]) - 1 for run, fold in zip(runs, folds, strict=True)]
     print(f"{stack}: {settings(point)}")
     for run, error, unseen in zip(runs, fitted, held_out, strict=True):
         print(f"  {run.name}: {error:+.1%} fitted, {unseen:+.1%} held out")
@@ -114,18 +114,10 @@ def fit(stack: str, runs: list[Run], rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stacks", nargs="*", default=list(FITTED))
-    parser.add_argument("--measured", type=Path, default=ROOT.parent / "shared/measured", help="has dlrm.csv")
     parser.add_argument("--rounds", type=int, default=2)
     args = parser.parse_args()
-    score = runpy.run_path(str(args.measured / "score.py"))
     for stack in args.stacks:
-        rows = [row for row in score["read"](args.measured / "dlrm.csv") if row["software"] == stack]
-        # A fold is a model, or where the stack ran too few, a model on one cluster.
-        folds = [row["top_mlp"] + row["interaction"] for row in rows]
-        if len(set(folds)) < 3:
-            folds = [f"{row['interaction']} {row['cluster']} {row['gpus']} {row['gpus_per_node']}" for row in rows]
-        runs = [Run(row["id"], fold, *score["dlrm"](row)) for row, fold in zip(rows, folds, strict=True)]
-        fit(stack, runs, args.rounds)
+        fit(stack, [run for run in read_runs("dlrm") if run.preset("software") == stack], args.rounds)
 
 
 if __name__ == "__main__":

@@ -1,25 +1,24 @@
 #!/usr/bin/env python3
 """Fits the LLM constants in configs/ to published runs, and cross-validates the fit.
 
-  bench/fit_llm.py FOLDER [--slopes FILE]
-
-FOLDER holds the runs (llm.csv) and score.py, which turns each into a scenario. Step time is close to linear in each
-constant (in an efficiency's inverse), so one simulation per run and constant gives slopes, and all fits use those.
+The runs are those of validation/measured/llm.csv. Step time is close to linear in each constant (in an efficiency's
+inverse), so one simulation per run and constant gives slopes, and all fits use those.
 Runs with experts are predicted but never fitted: they are all of one model, so a constant would become that model's.
 """
 
 import argparse
-import importlib.util
 import json
 import statistics
-import subprocess
-import tempfile
+import sys
 from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import ORRERY
+from measure import ORRERY, ROOT
+
+sys.path.append(str(ROOT / "validation"))
+from measured_runs import MeasuredRun, read_runs, read_thresholds
 
 UNITS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
@@ -69,15 +68,6 @@ class Run:
         )
 
 
-def simulate(scenario: dict[str, Any], *flags: str) -> dict[str, Any]:
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        json.dump(scenario, file)
-        file.flush()
-        command = [str(ORRERY), "run", file.name, "--json", "-", *flags]
-        result: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    return result
-
-
 def setting(scenario: Any, key: str) -> float:
     for part in key.split("."):
         scenario = scenario[part]
@@ -87,12 +77,12 @@ def setting(scenario: Any, key: str) -> float:
     return float(number) * UNITS[scenario[len(number) :].strip()]
 
 
-def measure_slopes(score: Any, row: dict[str, str]) -> Run:
-    scenario, measured = score.llm(row)
-    base = simulate(scenario)
+def measure_slopes(run: MeasuredRun) -> Run:
+    measured = run.seconds
+    base = run.simulate(ORRERY)
     values, slopes = [0.0] * len(CONSTANTS), [0.0] * len(CONSTANTS)
     for i, constant in enumerate(CONSTANTS):
-        if constant.owner not in (row["software"], row["cluster"]):
+        if constant.owner not in (run.preset("software"), run.preset("clusters")):
             continue
         values[i] = constant.linear(setting(base["scenario"], constant.key))
         step = (constant.linear(constant.worst) - constant.linear(constant.best)) / 8
@@ -100,11 +90,12 @@ def measure_slopes(score: Any, row: dict[str, str]) -> Run:
             slopes[i] = 1 / measured
             continue
         text = f"{constant.linear(values[i] + step):.9f}"
-        moved = simulate(scenario, "--set", f"{constant.key}={text}")
+        moved = run.simulate(ORRERY, f"{constant.key}={text}")
         slopes[i] = (moved["step_time_s"] - base["step_time_s"]) / step / measured
-    model = f"{row['hidden']} x {row['ffn_hidden']}"
+    model = f"{run.cells['workload.model.hidden']} x {run.cells['workload.model.ffn_hidden']}"
     error = base["step_time_s"] / measured - 1
-    return Run(row["set"], model, score.TARGETS[row["set"]], bool(row["experts"]), error, values, slopes)
+    target = read_thresholds()["mean error"][run.set]
+    return Run(run.set, model, target, bool(run.cells["workload.model.experts"]), error, values, slopes)
 
 
 def fit(runs: list[Run]) -> list[float]:
@@ -135,18 +126,12 @@ def fit(runs: list[Run]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
     parser.add_argument("--slopes", type=Path, help="keep the slopes in this file, or take them from it")
     args = parser.parse_args()
     if args.slopes and args.slopes.exists():
         runs = [Run(**run) for run in json.loads(args.slopes.read_text())]
     else:
-        spec = importlib.util.spec_from_file_location("score", args.folder / "score.py")
-        if not spec or not spec.loader:
-            parser.error(f"{args.folder} holds no score.py")
-        score = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(score)
-        runs = [measure_slopes(score, row) for row in score.read(args.folder / "llm.csv")]
+        runs = [measure_slopes(run) for run in read_runs("llm")]
         if args.slopes:
             args.slopes.write_text(json.dumps([asdict(run) for run in runs]))
 

@@ -1,17 +1,20 @@
 #!/usr/bin/env python3
 """Fits the constants of configs/nccl/ to measured rows, and cross-validates the fit. Needs numpy and scipy.
 
-The rows are CSV with the columns id, set, cluster, gpus, collective, bytes and time_us. A series is the rows whose ids
-differ only after the last dash. The formula is that of docs/nccl.md, for whole nodes; times are in microseconds.
+The rows are those of validation/measured/nccl.csv. A series is the rows whose names differ only after the last dash.
+The formula is that of docs/nccl.md, for whole nodes; times are in microseconds.
 """
 
 import argparse
-import csv
-from pathlib import Path
+import sys
 from typing import Any
 
 import numpy as np  # type: ignore[import-not-found, unused-ignore]
+from measure import ROOT
 from scipy.optimize import least_squares  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+sys.path.append(str(ROOT / "validation"))
+from measured_runs import read_runs
 
 Array = Any
 
@@ -55,14 +58,16 @@ def fill(most: Array, busy: Array) -> Array:
 
 
 class Rows:
-    def __init__(self, path: Path) -> None:
-        with path.open(newline="") as file:
-            rows = list(csv.DictReader(file))
-        self.size, self.time, self.ranks = (np.array([float(r[k]) for r in rows]) for k in ("bytes", "time_us", "gpus"))
-        self.op, self.set = (np.array([r[k] for r in rows]) for k in ("collective", "set"))
-        self.series = np.array([r["id"].rsplit("-", 1)[0] for r in rows])
+    def __init__(self) -> None:
+        rows = read_runs("nccl")
+        self.size = np.array([float(r.cells["workload.size"].removesuffix("B")) for r in rows])
+        self.time = np.array([1e6 * r.seconds for r in rows])
+        self.ranks = np.array([float(r.cells["accelerators"]) for r in rows])
+        self.op = np.array([r.cells["workload.op"] for r in rows])
+        self.set = np.array([r.set for r in rows])
+        self.series = np.array([r.name.rsplit("-", 1)[0] for r in rows])
         self.generation, domain, self.scale_up, self.nic = map(
-            np.array, zip(*(CLUSTERS[r["cluster"]] for r in rows), strict=True)
+            np.array, zip(*(CLUSTERS[r.preset("clusters")] for r in rows), strict=True)
         )
         self.local = np.minimum(self.ranks, domain)
         self.weight = np.array([SET_WEIGHTS[name] for name in self.set])
@@ -72,7 +77,7 @@ class Rows:
             owner = next(owner for owner in (cluster, CLUSTERS[cluster][0], "all") if (owner, key) in PRIORS)
             return names.index((owner, key))
 
-        self.places = {key: np.array([place(key, r["cluster"]) for r in rows]) for key in PER_GENERATION | SHARED}
+        self.places = {key: np.array([place(key, r.preset("clusters")) for r in rows]) for key in PER_GENERATION | SHARED}
 
     def predict(self, logarithms: Array) -> Array:
         c = {key: np.exp(logarithms)[places] for key, places in self.places.items()}
@@ -126,8 +131,8 @@ class Rows:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rows", type=Path)
-    rows = Rows(parser.parse_args().rows)
+    parser.parse_args()
+    rows = Rows()
     constants = rows.fit(rows.size > 0)
     for (owner, key), value in zip(PRIORS, np.exp(constants), strict=True):
         print(f"{owner:<12} {key:<26} {value:.3g}")

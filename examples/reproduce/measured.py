@@ -1,53 +1,38 @@
-"""Predicted against measured, for the published LLM, DLRM and NCCL runs in published/."""
+"""Predicted against measured, for the published LLM, DLRM and NCCL runs in validation/."""
 
-import json
-import re
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from lab import Findings, Lab, Row, Scenario, Table, panels, read_csv
+from lab import Findings, Lab, Table, panels
 
-PUBLISHED = Path(__file__).resolve().parent / "published"
-# Each file's title, and its kind of workload.
-FILES = {"llm": ("LLM steps", "llm"), "dlrm": ("DLRM steps", "dlrm"), "nccl": ("NCCL collectives", "collective")}
-# Every other column is a scenario key, and is empty where the source does not say.
-FACTS = {"run", "set", "measured_s", "calculon_s", "include", "source", "notes"}
+sys.path.append(str(Path(__file__).resolve().parents[2] / "validation"))
+from measured_runs import MeasuredRun, read_runs
+
+TITLES = {"llm": "LLM steps", "dlrm": "DLRM steps", "nccl": "NCCL collectives"}
 
 
 @dataclass(frozen=True)
 class Run:
-    row: Row
+    row: MeasuredRun
     predicted: float
 
     @property
     def measured(self) -> float:
-        return float(self.row["measured_s"])
+        return self.row.seconds
 
     @property
     def error(self) -> float:
-        return 100 * (self.predicted / self.measured - 1)
-
-
-def scenario(row: Row, kind: str) -> Scenario:
-    includes = [str(PUBLISHED / name) if name.endswith(".yaml") else name for name in row["include"].split()]
-    document: Scenario = {"include": includes, "workload": {"kind": kind}}
-    for key, cell in row.items():
-        if cell and key not in FACTS:
-            *sections, name = key.split(".")
-            section = document
-            for part in sections:
-                section = section.setdefault(part, {})
-            section[name] = json.loads(cell) if re.fullmatch(r"\d+|true|false|\[.*\]", cell) else cell
-    return document
+        return self.row.error_percent(self.predicted)
 
 
 def by_set(runs: list[Run]) -> dict[str, list[Run]]:
     sets = defaultdict(list)
     for run in runs:
-        sets[run.row["set"]].append(run)
+        sets[run.row.set].append(run)
     return sets
 
 
@@ -78,18 +63,18 @@ def draw(parity: Any, errors: Any, title: str, runs: list[Run]) -> None:
 
 
 def study(lab: Lab) -> Findings:
-    figure, axes = panels(2, len(FILES), (14, 7.5))
+    figure, axes = panels(2, len(TITLES), (14, 7.5))
     header = ["Runs", "Mean absolute error (%)", "Worst (%)", "Bias (%)"]
     lines = []
     compared: list[Run] = []
-    for column, (file, (title, kind)) in enumerate(FILES.items()):
-        rows = read_csv(PUBLISHED / f"{file}.csv")
-        outcomes = lab.simulate(file, {row["run"]: scenario(row, kind) for row in rows})
-        runs = [Run(row, outcomes[row["run"]].seconds) for row in rows]
+    for column, (file, title) in enumerate(TITLES.items()):
+        rows = read_runs(file)
+        outcomes = lab.simulate(file, {row.name: row.scenario() for row in rows})
+        runs = [Run(row, outcomes[row.name].seconds) for row in rows]
         lines += [summary(f"{file.upper()}: {name}", members) for name, members in by_set(runs).items()]
-        compared += [run for run in runs if run.row.get("calculon_s")]
-        draw(axes[column], axes[len(FILES) + column], title, runs)
-    calculon = [Run(run.row, float(run.row["calculon_s"])) for run in compared]
+        compared += [run for run in runs if run.row.cells.get("calculon_s")]
+        draw(axes[column], axes[len(TITLES) + column], title, runs)
+    calculon = [Run(run.row, float(run.row.cells["calculon_s"])) for run in compared]
     tables = [
         Table("Fitted errors: the presets' constants were fitted to these runs", ["Set", *header], lines),
         Table(
