@@ -11,11 +11,12 @@ namespace orrery::scenario {
 namespace {
 
 constexpr double hours_in_a_year = 365.25 * 24;
-constexpr Range amount{0, 1e12};
+constexpr Range price_range{0, 1e12};
 
-void declare(Fields& fields, Costs::Part& part) {
-  fields.optional("price", part.price, "Of one.", amount);
-  fields.optional("watts", part.watts, "What one draws.", amount);
+// `noun` names it in the help.
+void declare(Fields& fields, Costs::Component& component, const std::string& noun) {
+  fields.optional("price", component.price, "The price of one " + noun + ".", price_range);
+  fields.optional("watts", component.watts, "The power that one " + noun + " draws.", price_range);
 }
 
 // In bytes a second, one way.
@@ -40,20 +41,20 @@ std::vector<Capacity> capacities(const network::Topology& topology) {
 }  // namespace
 
 void declare(Fields& fields, Costs& costs) {
-  fields.section("accelerator", "With its share of the server.",
-                 [&](Fields& keys) { declare(keys, costs.accelerator); });
-  fields.list("tiers", "A tier that is left out costs nothing.", [&](Fields& entry) {
+  fields.section("accelerator", "What an accelerator costs, with its share of the server.",
+                 [&](Fields& keys) { declare(keys, costs.accelerator, "accelerator"); });
+  fields.list("tiers", "What each tier's cables and switches cost. A tier that is left out costs nothing.", [&](Fields& entry) {
     Costs::Tier& tier = costs.tiers.emplace_back();
-    entry.required("name", tier.name, "As in `network.tiers`.");
+    entry.required("name", tier.name, "The tier's name, as in `network.tiers`.");
     entry.required("per", tier.per, "The bandwidth of one link and of one switch port, each way.", {1});
-    entry.section("link", "A cable with both its ends.", [&](Fields& keys) { declare(keys, tier.link); });
-    entry.section("switch", "A switch.", [&](Fields& keys) {
-      declare(keys, tier.switch_box);
-      keys.optional("ports", tier.ports, "How many it has.", positive);
+    entry.section("link", "What a cable costs, with both its ends.", [&](Fields& keys) { declare(keys, tier.link, "cable"); });
+    entry.section("switch", "What a switch of this tier costs.", [&](Fields& keys) {
+      declare(keys, tier.switch_box, "switch");
+      keys.optional("ports", tier.ports, "How many ports one switch has.", positive);
     });
   });
-  fields.optional("energy_price", costs.energy_price, "Of a kilowatt-hour.", amount);
-  fields.optional("years", costs.years, "For how long energy is paid.", {0, 100});
+  fields.optional("energy_price", costs.energy_price, "The price of a kilowatt-hour.", price_range);
+  fields.optional("years", costs.years, "The years of energy that the total cost includes.", {0, 100});
 }
 
 std::vector<Figure> Bill::figures() const {
@@ -64,9 +65,9 @@ std::vector<Figure> Bill::figures() const {
 
 Bill bill_for(const Costs& costs, const network::Topology& topology) {
   Bill bill;
-  const auto add = [&](const Costs::Part& part, double count) {
-    bill.price += count * part.price;
-    bill.watts += count * part.watts;
+  const auto add = [&](const Costs::Component& component, double count) {
+    bill.price += count * component.price;
+    bill.watts += count * component.watts;
   };
   add(costs.accelerator, topology.accelerators());
   const std::vector<std::string>& names = topology.tier_names();

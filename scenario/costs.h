@@ -11,19 +11,19 @@ namespace orrery::scenario {
 
 // A scenario's `costs` section. Prices are in any one currency.
 struct Costs {
-  struct Part {
+  struct Component {
     double price = 0;
     double watts = 0;
   };
   struct Tier {
     std::string name;
     Bandwidth per;
-    Part link;
-    Part switch_box;
+    Component link;
+    Component switch_box;
     int ports = 64;
   };
 
-  Part accelerator;
+  Component accelerator;
   std::vector<Tier> tiers;
   double energy_price = 0;  // of a kilowatt-hour
   double years = 4;

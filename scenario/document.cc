@@ -27,8 +27,10 @@ void merge_verbatim(Value& base, const Value& top) {
     Value* known = base.find(top.keys()[i]);
     if (known != nullptr && top.items()[i].is_null()) {
       base.erase(top.keys()[i]);
-    } else {
-      merge_verbatim(known != nullptr ? *known : base.append(top.keys()[i], {}), top.items()[i]);
+    } else if (known != nullptr) {
+      merge_verbatim(*known, top.items()[i]);
+ } else {
+ base.append(top.keys()[i], top.items()[i]);
     }
   }
 }
@@ -93,11 +95,13 @@ class Includer {
     if (std::ranges::find(open_, identity) != open_.end()) fail("which includes itself.");
     if (open_.size() == max_include_depth)
       fail(fmt::format("which passes the limit of {} levels of includes.", max_include_depth));
-    if (++count_ > max_includes) fail(fmt::format("which passes the limit of {}.", counted(max_includes, "include")));
+    ++count_;
+    if (count_ > max_includes) fail(fmt::format("which passes the limit of {}.", counted(max_includes, "include")));
     open_.push_back(identity);
     if (preset != nullptr) remove_presets_replaced_by(document_, *preset);
     const Value layer = preset != nullptr ? parse_yaml(std::string(preset->text), {name.text(), ""}) : read_yaml(path);
-    if ((values_ += values_in(layer)) > max_document_values)
+    values_ += values_in(layer);
+    if (values_ > max_document_values)
       fail(fmt::format("which passes the limit of {} in all that is included.", counted(max_document_values, "value")));
     apply(layer);
     open_.pop_back();
@@ -136,7 +140,8 @@ bool sets(const Value& layer, const std::string& key) {
   const Value* value = &layer;
   for (const std::string& part : split(key, '.')) {
     if (value->is_null()) return true;
-    if (value = value->find(part); value == nullptr) return false;
+    value = value->find(part);
+    if (value == nullptr) return false;
   }
   return !value->is_map();
 }
@@ -190,8 +195,8 @@ void assign(Value& document, const std::string& assignment) {
     if (section == nullptr || !section->is_map()) continue;
     stop_varying(*section, "", layer);
     if (section->find("cases") == nullptr && section->find("include") == nullptr) continue;
-    Value* known = section->find(assignments_entry);
-    (known != nullptr ? *known : section->append(assignments_entry, {})).push(layer);
+    if (section->find(assignments_entry) == nullptr) section->append(assignments_entry, {});
+    section->find(assignments_entry)->push(layer);
   }
 }
 

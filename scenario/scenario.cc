@@ -17,13 +17,13 @@ void declare(Fields& fields, Scenario& scenario, std::optional<int>& accelerator
   }
   std::optional<std::vector<std::string>> merged_earlier;
   fields.optional("include", merged_earlier, "Presets or files, merged in order under this file's own keys.");
-  fields.optional("accelerators", accelerators, "Ranks in the job. A trace gives its own number if this is left out.",
+  fields.optional("accelerators", accelerators, "How many ranks the job has. A trace gives its own number if this is left out.",
                   {1, max_accelerators});
-  fields.section("system", "Devices, and how work is run on them.",
+  fields.section("system", "The devices and their hosts, and how work is placed and run on them.",
                  [&](Fields& keys) { declare(keys, scenario.system, registry.algorithms); });
-  fields.section("network", "What joins the accelerators.",
+  fields.section("network", "The network that joins the accelerators, and the model of its traffic.",
                  [&](Fields& keys) { declare(keys, scenario.network, registry.backends, registry.tiers); });
-  fields.section_if_given("workload", "What is simulated.",
+  fields.section_if_given("workload", "The work whose step is simulated.",
                           [&](Fields& keys) { workload::declare(keys, scenario.workload, registry.workload_kinds()); });
   fields.section_if_given("costs", "Prices, in any one currency, and power. They add the cluster's cost to the result.",
                           [&](Fields& keys) { scenario::declare(keys, scenario.costs.emplace()); });

@@ -25,7 +25,8 @@ class Unit {
     for (const Parse parse : parsers) {
       try {
         parse(text);
-        size_ = (parse_ = parse)("1" + name_);
+        size_ = parse("1" + name_);
+        parse_ = parse;
         return;
       } catch (const InputError&) {
         continue;  // it is a quantity of another kind
@@ -77,20 +78,20 @@ struct RangeKeys {
 };
 
 void declare_ends(Fields& fields, RangeKeys& range) {
-  fields.required("from", range.from, "The least value: a number, or a quantity with its unit.");
-  fields.required("to", range.to, "The greatest.");
+  fields.required("from", range.from, "The range's least value: a number, or a quantity with its unit.");
+  fields.required("to", range.to, "The range's greatest value.");
 }
 
 void declare_range(Fields& fields, RangeKeys& range) {
   declare_ends(fields, range);
-  fields.optional("step", range.step, "Added each time. Give this, `factor` or `count`; plain numbers step by 1.");
+  fields.optional("step", range.step, "What is added from one value to the next. Give this, `factor` or `count`; plain numbers step by 1.");
   fields.optional("factor", range.factor, "Each value is this many times the last.", {1.000001});
-  fields.optional("count", range.count, "So many values, evenly spaced.", {2, max_points});
+  fields.optional("count", range.count, "How many evenly spaced values the range has.", {2, max_points});
 }
 
 void declare_interval(Fields& fields, RangeKeys& range) {
   declare_ends(fields, range);
-  fields.optional("log", range.logarithmic, "Draw evenly in the logarithm.");
+  fields.optional("log", range.logarithmic, "Whether values are drawn evenly in their logarithm.");
 }
 
 std::pair<double, double> ends_of(const RangeKeys& range, const Unit& unit, const std::string& path) {

@@ -37,7 +37,10 @@ void check_key(const std::string& key, const Value& entry, const std::string& pa
 
 // Keys may be dotted, or nested as they are in a scenario.
 void for_each_key(const std::string& key, const Value& entry, const Visit& visit) {
-  if (!entry.is_map() || is_range(entry) || entry.keys().empty()) return visit(key, entry);
+  if (!entry.is_map() || is_range(entry) || entry.keys().empty()) {
+ visit(key, entry);
+ return;
+}
   for (std::size_t i = 0; i < entry.keys().size(); ++i)
     for_each_key(key.empty() ? entry.keys()[i] : key + "." + entry.keys()[i], entry.items()[i], visit);
 }
@@ -47,7 +50,8 @@ Axis read_zip(const Value& entry, const std::string& path) {
   Axis axis;
   for_each_key("", entry, [&](const std::string& key, const Value& values) {
     axis.keys.push_back(key);
-    const std::size_t count = axis.values.emplace_back(listed_values(values, path + "." + key)).size();
+    axis.values.push_back(listed_values(values, path + "." + key));
+    const std::size_t count = axis.values.back().size();
     if (count == axis.size()) return;
     fail(values, path + "." + key,
          fmt::format("has {}, but {} has {}. Zipped keys need the same number.",
@@ -78,9 +82,9 @@ struct Sample {
 
 void declare(Fields& fields, Sample& sample) {
   fields.required("count", sample.count, "How many points to draw.", {1, max_points});
-  fields.optional("seed", sample.seed, "The same seed draws the same points.");
+  fields.optional("seed", sample.seed, "Seeds the draws. The same seed gives the same points.");
   fields.required("vary", sample.vary, "Scenario keys, each with a list or an interval to draw from.");
-  if (fields.cataloguing()) fields.section("vary.KEY", "An interval.", catalogue_interval);
+  if (fields.cataloguing()) fields.section("vary.KEY", "A scenario key, with the interval that its values are drawn from.", catalogue_interval);
 }
 
 Axis read_sample(const Value& entry, const std::string& path) {
@@ -104,13 +108,13 @@ struct Split {
 };
 
 void declare(Fields& fields, Split& split) {
-  fields.required("total", split.total, "The budget, such as 500GB/s.");
-  fields.required("among", split.among, "The scenario keys that share it.");
-  fields.optional("parts", split.parts, "It is cut into so many, and each key gets at least one.", {2, 1000});
+  fields.required("total", split.total, "The budget that is shared out, such as 500GB/s.");
+  fields.required("among", split.among, "The scenario keys that share the budget.");
+  fields.optional("parts", split.parts, "How many equal parts the budget is cut into. Each key gets at least one.", {2, 1000});
 }
 
 // Every way to give `left` parts to the keys that `taken` has not reached.
-void deal(Axis& axis, const std::vector<Value>& shares, std::vector<std::size_t>& taken, std::size_t left) {
+void add_splits(Axis& axis, const std::vector<Value>& shares, std::vector<std::size_t>& taken, std::size_t left) {
   const std::size_t waiting = axis.keys.size() - taken.size();
   if (waiting == 0) {
     for (std::size_t key = 0; key < taken.size(); ++key) axis.values[key].push_back(shares[taken[key] - 1]);
@@ -118,7 +122,7 @@ void deal(Axis& axis, const std::vector<Value>& shares, std::vector<std::size_t>
   }
   for (std::size_t parts = waiting == 1 ? left : 1; parts + waiting - 1 <= left; ++parts) {
     taken.push_back(parts);
-    deal(axis, shares, taken, left - parts);
+    add_splits(axis, shares, taken, left - parts);
     taken.pop_back();
   }
 }
@@ -135,7 +139,7 @@ Axis read_split(const Value& entry, const std::string& path) {
   if (ways > max_points) fail(entry, path, fmt::format("passes the limit of {}.", counted(max_points, "point")));
   Axis axis{.keys = split.among, .values = std::vector<std::vector<Value>>(split.among.size())};
   std::vector<std::size_t> taken;
-  deal(axis, shares_of(split.total, path + ".total", split.parts), taken, static_cast<std::size_t>(split.parts));
+  add_splits(axis, shares_of(split.total, path + ".total", split.parts), taken, static_cast<std::size_t>(split.parts));
   return axis;
 }
 
@@ -186,8 +190,8 @@ void Space::catalogue(Fields& fields) {
   Split split;
   fields.section("KEY", "Any scenario key, with a list of values or a range.", catalogue_range);
   fields.optional("zip", any, "Keys whose values move together; or a list of such maps.");
-  fields.optional("cases", any, "Labelled overlays, which may include.");
-  fields.section("sample", "Points drawn at random.", [&](Fields& keys) { declare(keys, sample); });
+  fields.optional("cases", any, "Named overlays, each of which is one point and may include presets.");
+  fields.section("sample", "Points whose values are drawn at random.", [&](Fields& keys) { declare(keys, sample); });
   fields.section("split", "Every way to share a budget among keys.", [&](Fields& keys) { declare(keys, split); });
 }
 
@@ -203,7 +207,8 @@ void Space::add(Axis axis, const Value& entry, const std::string& path) {
     }
     known.push_back(key);
   }
-  if ((size_ *= axis.size()) > max_points)
+  size_ *= axis.size();
+  if (size_ > max_points)
     fail(entry, path, fmt::format("passes the limit of {}. Use `sample` to draw some.", counted(max_points, "point")));
   axes_.push_back(std::move(axis));
 }
@@ -216,7 +221,11 @@ std::vector<std::string> Space::keys() const {
 
 std::vector<std::size_t> Space::positions(std::size_t point) const {
   std::vector<std::size_t> all(axes_.size());
-  for (std::size_t axis = axes_.size(); axis-- > 0; point /= axes_[axis].size()) all[axis] = point % axes_[axis].size();
+  for (std::size_t left = axes_.size(); left > 0; --left) {
+ const std::size_t size = axes_[left - 1].size();
+ all[left - 1] = point % size;
+ point /= size;
+}
   return all;
 }
 

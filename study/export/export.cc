@@ -44,9 +44,9 @@ void warn_of_losses(const workload::Job& job, Warnings& warnings) {
   }
 }
 
-void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings) {
+void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings, const Watch& watch) {
   const network::Network network = build_network(scenario);
-  const workload::Prepared prepared = prepare(scenario, network);
+  const workload::Prepared prepared = prepare(scenario, network, watch);
   warnings.add(prepared.warnings);
   const workload::Job& job = prepared.job;
   const system::PlacedJob placed(job, scenario.system, network, warnings);
@@ -64,14 +64,14 @@ void write_job(const Scenario& scenario, const fs::path& folder, Exported& expor
 
   Draft draft(folder);
   std::atomic<std::int64_t> written = 0;
-  for_runs(static_cast<std::size_t>(job.ranks()), 8, [&](std::size_t first, std::size_t last) {
+  const auto write_trace = [&](std::size_t index, const Progress& /*goes_on*/) {
+    const auto rank = static_cast<Rank>(index);
     std::string trace;
-    for (auto rank = static_cast<Rank>(first); rank < static_cast<Rank>(last); ++rank) {
-      writers[job.program_index(rank)].write(job, rank, trace);
-      write_file(draft.path() / fmt::format("trace.{}.et", rank), trace);
-      written += std::ssize(trace);
-    }
-  });
+    writers[job.program_index(rank)].write(job, rank, trace);
+    write_file(draft.path() / fmt::format("trace.{}.et", rank), trace);
+    written += std::ssize(trace);
+  };
+  for_each_index(static_cast<std::size_t>(job.ranks()), 0, write_trace, watch.main_phase("writing traces"));
   write_file(draft.path() / "groups.json", to_json(workload::chakra::group_file(job)));
   draft.publish(to_yaml(scenario_for_traces(scenario, placed)));
   exported.size = {written};
@@ -79,11 +79,11 @@ void write_job(const Scenario& scenario, const fs::path& folder, Exported& expor
 
 }  // namespace
 
-Exported export_chakra(const Scenario& scenario, const fs::path& folder) {
+Exported export_chakra(const Scenario& scenario, const fs::path& folder, const Watch& watch) {
   Exported exported;
   Warnings warnings = scenario.warnings;
   try {
-    write_job(scenario, folder, exported, warnings);
+    write_job(scenario, folder, exported, warnings, watch);
   } catch (const SettingError& error) {
     throw located(error, scenario.resolved);
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "scenario/scenario.h"
+#include "study/run/watch.h"
 
 namespace orrery::study {
 
@@ -16,6 +17,6 @@ struct Exported {
 
 // Writes a scenario's workload into a folder: `trace.RANK.et` for each rank, `groups.json`, and a `scenario.yaml` that
 // runs them under the same settings.
-Exported export_chakra(const scenario::Scenario& scenario, const std::filesystem::path& folder);
+Exported export_chakra(const scenario::Scenario& scenario, const std::filesystem::path& folder, const Watch& watch = {});
 
 }  // namespace orrery::study

@@ -1,30 +1,28 @@
 #include "study/run/run.h"
 
 #include "study/run/workload_cache.h"
-#include "study/sharding/planner.h"
 #include "system/placed_job.h"
 
 namespace orrery::study {
 
-workload::Prepared prepare(const Scenario& scenario, const network::Network& network) {
-  const sharding::ShardPlanner planner(scenario.system, network);
-  workload::Cluster cluster = cluster_of({scenario.accelerators, scenario.system, network});
-  cluster.shard_planner = &planner;
-  return scenario.workload->prepare(cluster);
+workload::Prepared prepare(const Scenario& scenario, const network::Network& network, const Watch& watch) {
+  return WorkloadCache().prepare(scenario, network, watch);
 }
 
-Result run(Scenario scenario, const system::Hooks& hooks) {
+Result run(Scenario scenario, const RunHooks& hooks) {
   WorkloadCache cache;
   return run(std::move(scenario), hooks, cache);
 }
 
-Result run(Scenario scenario, const system::Hooks& hooks, WorkloadCache& cache) {
+Result run(Scenario scenario, const RunHooks& hooks, WorkloadCache& cache) {
+  const Watch watch{hooks.progress, hooks.status};
   try {
     Warnings warnings = scenario.warnings;
+    watch.announce("building the network");
     const network::Network network = build_network(scenario);
-    const std::shared_ptr<const workload::Prepared> prepared = cache.prepared(scenario, network);
+    const std::shared_ptr<const workload::Prepared> prepared = cache.prepared(scenario, network, watch);
     warnings.add(prepared->warnings);
-    Result result = system::simulate(prepared->job, scenario.system, network, warnings, hooks);
+    Result result = system::simulate(prepared->job, scenario.system, network, warnings, {hooks.listeners, watch.main_phase("simulating")});
     result.memory.fits = result.memory.fits && prepared->fits;
     result.plan = prepared->plan;
     if (prepared->figures) result.figures = prepared->figures(result);
@@ -40,12 +38,14 @@ Result run(Scenario scenario, const system::Hooks& hooks, WorkloadCache& cache) 
   }
 }
 
-std::vector<Warning> check(const Scenario& scenario) {
+std::vector<Warning> check(const Scenario& scenario, const Watch& watch) {
   try {
     Warnings warnings = scenario.warnings;
+    watch.announce("building the network");
     const network::Network network = build_network(scenario);
-    const workload::Prepared prepared = prepare(scenario, network);
+    const workload::Prepared prepared = prepare(scenario, network, watch);
     warnings.add(prepared.warnings);
+    watch.announce("placing the job");
     const system::PlacedJob placed(prepared.job, scenario.system, network, warnings);
     if (scenario.costs) bill_for(*scenario.costs, *network.topology);
     return warnings.list();

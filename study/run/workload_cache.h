@@ -1,31 +1,34 @@
 #pragma once
 
-#include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "study/run/hardware.h"
+#include "study/run/lru_cache.h"
+#include "study/run/watch.h"
 
 namespace orrery::study {
 
-// Keeps the jobs that were read from traces, so that runs which differ only in their hardware parse them once.
-// It is safe on many threads.
+namespace sharding {
+struct PlanCache;
+}
+
+// Prepares the workloads of many runs, so that those which differ only in their hardware parse a trace once, and share
+// what they can of shard planning. It is safe on many threads.
 class WorkloadCache {
  public:
-  // Past `budget`, the jobs that were used longest ago are dropped.
-  explicit WorkloadCache(Bytes budget = 2_GiB) : budget_(budget) {}
+  // `budget` is the memory for jobs that were read from traces.
+  explicit WorkloadCache(Bytes budget = 2_GiB);
+  ~WorkloadCache();
 
-  std::shared_ptr<const workload::Prepared> prepared(const Scenario& scenario, const network::Network& network);
+  std::shared_ptr<const workload::Prepared> prepared(const Scenario& scenario, const network::Network& network,
+                                                     const Watch& watch = {});
+  // The same, but a trace's job is neither looked for nor kept.
+  workload::Prepared prepare(const Scenario& scenario, const network::Network& network, const Watch& watch = {});
 
  private:
-  struct Entry;
-
-  std::shared_ptr<Entry> entry_for(const std::string& key);
-
-  Bytes budget_;
-  std::mutex mutex_;
-  std::list<std::shared_ptr<Entry>> entries_;  // the latest used first
+  LruCache<std::string, workload::Prepared> traces_;
+  std::unique_ptr<sharding::PlanCache> plans_;
 };
 
 }  // namespace orrery::study

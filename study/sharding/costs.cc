@@ -34,7 +34,7 @@ Ports::Ports(const Hardware& hardware) {
   outer = port(levels.back());
 }
 
-Costs::Costs(const Model& model, const Hardware& hardware, const Tiers& tiers) : model_(model), tiers_(tiers) {
+Costs::Costs(const Model& model, const Hardware& hardware, const MemoryTiers& tiers) : model_(model), tiers_(tiers) {
   const Settings& settings = model.settings;
   const Layout& layout = model.layout;
   const system::Device& device = hardware.system.device;

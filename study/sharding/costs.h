@@ -8,6 +8,7 @@
 namespace orrery::study::sharding {
 
 // What one accelerator can send, within its scale-up domain and beyond it. A lone accelerator has no limit.
+// This must stay all that proposals know of the network, since the plan cache keys on it.
 struct Ports {
   int domain = 1;
   double inner = 1e30;  // bytes per second
@@ -19,7 +20,7 @@ struct Ports {
 // Closed-form times that guide proposals. They know of no latency, overlap or contention: the simulation does.
 class Costs {
  public:
-  Costs(const Model& model, const Hardware& hardware, const Tiers& tiers);
+  Costs(const Model& model, const Hardware& hardware, const MemoryTiers& tiers);
 
   [[nodiscard]] double compute(const Load& load) const;
   [[nodiscard]] double wire(const Load& load) const;
@@ -31,7 +32,7 @@ class Costs {
 
  private:
   const Model& model_;
-  const Tiers& tiers_;
+  const MemoryTiers& tiers_;
   double per_looked_up_byte_ = 0;
   double per_id_ = 0;
   double per_direct_ = 0;

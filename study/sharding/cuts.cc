@@ -25,6 +25,14 @@ bool allows(const Model& model, Kind kind) {
   return model.settings.software.has(kind) && (!is_on_hosts(kind) || model.layout.has_whole_hosts());
 }
 
+bool can_shard(const Model& model) {
+  for (std::size_t i = 0; i < kind_names.size(); ++i) {
+    const auto kind = static_cast<Kind>(i);
+    if (allows(model, kind) && (!is_on_hosts(kind) || model.layout.has_whole_hosts())) return true;
+  }
+  return false;
+}
+
 std::vector<Cut> cuts_of(const Model& model, Index table, const Cut& base) {
   std::vector<Cut> cuts;
   const auto add = [&](Kind kind, int places) {
@@ -51,7 +59,7 @@ std::vector<Cut> cuts_of(const Model& model, Index table, const Cut& base) {
   return cuts;
 }
 
-std::vector<Storage> outer_tiers(const Settings& settings, const Tiers& tiers) {
+std::vector<Storage> outer_tiers(const Settings& settings, const MemoryTiers& tiers) {
   std::vector<Storage> outer;
   if (!settings.software.offload && settings.sharding.storage[hbm]) return outer;
   for (const Storage tier : {host, pool, ssd}) {
@@ -64,7 +72,7 @@ std::int64_t given_hot_rows(const Model& model, Index table) {
   return std::min(model.settings.sharding.hot_rows.value_or(0), model.tables[table].rows - 1);
 }
 
-std::vector<Cut> assign_storage(const Model& model, const Tiers& tiers, Spill spill) {
+std::vector<Cut> assign_storage(const Model& model, const MemoryTiers& tiers, Spill spill) {
   const Sharding& sharding = model.settings.sharding;
   const std::vector<Storage> outer = outer_tiers(model.settings, tiers);
   const double ranks = model.layout.size();
@@ -110,7 +118,8 @@ std::vector<Cut> assign_storage(const Model& model, const Tiers& tiers, Spill sp
   for (const Index table : moved) {
     const double bytes = model.table_bytes(table);
     const auto tier = std::ranges::find_if(outer, [&](Storage one) { return bytes <= left[one]; });
-    left[cuts[table].storage = tier == outer.end() ? outer.back() : *tier] -= bytes;
+    cuts[table].storage = tier == outer.end() ? outer.back() : *tier;
+    left[cuts[table].storage] -= bytes;
   }
   return cuts;
 }

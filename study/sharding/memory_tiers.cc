@@ -8,10 +8,15 @@ int ranks_on_a_host(const system::Settings& system) {
   return std::min(system.host.accelerators, system.placement.per_domain.value_or(max_accelerators));
 }
 
-Tiers memory_tiers(const system::Settings& system, int accelerators) {
+Layout layout_on(const Settings& settings, const system::Settings& system, int accelerators) {
+  return {accelerators, ranks_on_a_host(system), settings.sharding.replicas.value_or(1),
+          settings.sharding.replica_placement};
+}
+
+MemoryTiers memory_tiers(const system::Settings& system, int accelerators) {
   constexpr double unlimited_bytes = 1e30;
   const system::Host& server = system.host;
-  Tiers tiers;
+  MemoryTiers tiers;
   tiers.capacity[hbm] = system.device.memory ? system.device.memory->real() : unlimited_bytes;
   tiers.capacity[host] = server.memory.value_or(Bytes{}).real();
   tiers.links[host].bandwidth = server.link;

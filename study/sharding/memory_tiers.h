@@ -10,7 +10,10 @@ using namespace workload::dlrm;  // NOLINT(google-build-using-namespace): this f
 // The ranks that a host runs, which are fewer than its accelerators if the placement leaves some idle.
 int ranks_on_a_host(const system::Settings& system);
 
+// The hosts and replica groups that the settings make of so many accelerators.
+Layout layout_on(const Settings& settings, const system::Settings& system, int accelerators);
+
 // The memory of a system's devices and hosts, as places for tables.
-Tiers memory_tiers(const system::Settings& system, int accelerators);
+MemoryTiers memory_tiers(const system::Settings& system, int accelerators);
 
 }  // namespace orrery::study::sharding

@@ -3,163 +3,100 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/input/documents.h"
 #include "core/text.h"
-#include "study/sharding/cuts.h"
-#include "study/sharding/proposer.h"
-#include "study/sharding/torchrec.h"
+#include "study/sharding/shortlist.h"
+#include "study/sharding/sizing.h"
 #include "system/simulate.h"
 
 namespace orrery::study::sharding {
 namespace {
 
-constexpr std::size_t most_simulated = 10;
-constexpr int most_replicas_tried = 64;
-
-Layout layout_of(const Settings& settings, const Hardware& hardware, int accelerators) {
-  return {accelerators, ranks_on_a_host(hardware.system), settings.sharding.replicas.value_or(1),
-          settings.sharding.replica_placement};
-}
-
-bool can_shard(const Model& model) {
-  for (std::size_t i = 0; i < kind_names.size(); ++i) {
-    const auto kind = static_cast<Kind>(i);
-    if (allows(model, kind) && (!is_on_hosts(kind) || model.layout.has_whole_hosts())) return true;
-  }
-  return false;
-}
-
-void check(const Settings& settings, const Layout& layout, const Tiers& tiers) {
-  if (layout.accelerators % layout.replicas != 0) {
-    throw SettingError("workload.sharding.replicas", fmt::format("is {}, which does not divide the {} accelerators.",
-                                                                 layout.replicas, layout.accelerators));
-  }
-  if (!settings.sharding.storage[hbm] && outer_tiers(settings, tiers).empty()) {
-    throw SettingError("workload.sharding.storage",
-                       "names no tier that the system has. Add hbm, or set memory, pool or ssd under system.host.");
-  }
-}
-
-// Layouts with more replicas, for as long as averaging them alone costs less than half the best plan's estimate.
-void propose_replicas(const Model& single, const Hardware& hardware, const Tiers& tiers,
-                      std::vector<Proposal>& proposals) {
-  double bytes = 0;
-  for (Index table = 0; table < single.tables.size(); ++table) bytes += single.table_bytes(table);
-  Layout layout = single.layout;
-  for (layout.replicas = 2; layout.replicas <= most_replicas_tried && layout.accelerators % layout.replicas == 0;
-       layout.replicas *= 2) {
-    const Model model(single.settings, single.tables, layout);
-    const Costs costs(model, hardware, tiers);
-    const double best = std::ranges::min_element(proposals, {}, &Proposal::estimate)->estimate;
-    if (!can_shard(model) || costs.sync(bytes / layout.size()) >= best / 2) return;
-    for (Proposal& proposal : propose(model, tiers, costs)) {
-      if (proposal.shortfall == 0) proposals.push_back(std::move(proposal));
-    }
-  }
-}
-
-// The best of each family, then the best of the rest.
-std::vector<Plan> shortlist(std::vector<Proposal> proposals) {
-  std::ranges::stable_sort(proposals, {}, &Proposal::estimate);
-  std::vector<Plan> plans;
-  std::vector<std::optional<Kind>> families;
-  std::vector<double> estimates;  // plans with the same one are alike
-  for (const bool wants_new_family : {true, false}) {
-    for (Proposal& proposal : proposals) {
-      if (plans.size() == most_simulated) return plans;
-      if (wants_new_family && std::ranges::count(families, proposal.family) > 0) continue;
-      families.push_back(proposal.family);
-      if (std::ranges::count(estimates, proposal.estimate) > 0) continue;
-      estimates.push_back(proposal.estimate);
-      plans.push_back(std::move(proposal.plan));
-    }
-  }
-  return plans;
+Plan given_plan(const GivenPlan& given, const std::vector<Table>& tables, const Layout& layout,
+                const MemoryTiers& tiers) {
+  const ByStorage<bool> has_tier{true, tiers.has(host), tiers.has(pool), tiers.has(ssd)};
+  if (given.contents.is_map()) return read_plan(given.contents, tables, layout, has_tier);
+  const Value document = read_yaml(given.file.text);
+  if (document.is_null()) throw InputError(given.file.text + ": is empty. `run --save-plan` writes a plan.");
+  return read_plan(document, tables, layout, has_tier);
 }
 
 // Of those that fit, or else of those that come nearest.
-Plan fastest(std::vector<Plan> plans, const Model& usual, const Hardware& hardware, const Tiers& tiers) {
-  if (plans.size() == 1) return std::move(plans.front());
+const Plan& fastest(const std::vector<Plan>& plans, const Model& usual, const Hardware& hardware,
+                    const MemoryTiers& tiers, const Watch& watch) {
+  if (plans.size() == 1) return plans.front();
+  StepCounter simulations(watch.early_phase("simulating " + counted(std::ssize(plans), "shard plan")), plans.size());
   std::vector<std::pair<double, Time>> ratings;
   for (const Plan& plan : plans) {
     std::optional<Model> other;
-    const Model& model = plan.layout == usual.layout ? usual : other.emplace(usual.settings, usual.tables, plan.layout);
+    if (plan.layout != usual.layout) other.emplace(usual.settings, usual.tables, plan.layout);
+    const Model& model = other ? *other : usual;
     const std::vector<Load> loads = model.loads(plan);
     Warnings ignored;
-    ratings.emplace_back(
-        Shortfall(model, tiers, loads).total(),
-        system::simulate(make_job(model, loads, tiers.links), hardware.system, hardware.network, ignored).step_time);
+    const Result result = system::simulate(make_job(model, loads, tiers.links), hardware.system, hardware.network,
+                                           ignored, {.progress = simulations.within_step()});
+    ratings.emplace_back(Shortfall(model, tiers, loads).total(), result.step_time);
+    simulations.finish_step();
   }
-  return std::move(plans[static_cast<std::size_t>(std::ranges::min_element(ratings) - ratings.begin())]);
+  return plans[static_cast<std::size_t>(std::ranges::min_element(ratings) - ratings.begin())];
 }
 
-Plan make_plan(const Settings& settings, const std::vector<Table>& tables, const Hardware& hardware) {
-  const Sharding& sharding = settings.sharding;
-  const Tiers tiers = memory_tiers(hardware.system, hardware.accelerators);
-  const Layout layout = layout_of(settings, hardware, hardware.accelerators);
-  if (sharding.is_given()) {
-    const ByStorage<bool> has_tier{true, tiers.has(host), tiers.has(pool), tiers.has(ssd)};
-    if (sharding.plan.is_map()) return read_plan(sharding.plan, tables, layout, has_tier);
-    Value document = read_yaml(sharding.plan_file.text);
-    if (document.is_null()) throw InputError(sharding.plan_file.text + ": is empty. `run --save-plan` writes a plan.");
-    return read_plan(document, tables, layout, has_tier);
+std::string settings_under(const Scenario& scenario, std::initializer_list<std::string_view> paths) {
+  std::string text;
+  for (const std::string_view path : paths) {
+    const Value* section = scenario.resolved.find_path(path);
+    text += to_json(section != nullptr ? *section : Value());
   }
-  check(settings, layout, tiers);
-  const Model model(settings, tables, layout);
-  if (!can_shard(model)) {
-    throw SettingError(sharding.kind ? "workload.sharding" : "workload.software.shardings",
-                       fmt::format("splits tables over whole hosts, but {} do not fill hosts of {}. Try row_wise.",
-                                   counted(layout.size(), "rank"), layout.ranks_per_host()));
-  }
-  if (sharding.follows_torchrec) return torchrec_plan(model, hardware, tiers);
-
-  std::vector<Proposal> proposals = propose(model, tiers, Costs(model, hardware, tiers));
-  if (!sharding.kind && !sharding.replicas && settings.software.replicas && proposals.front().shortfall == 0)
-    propose_replicas(model, hardware, tiers, proposals);
-  std::vector<Plan> plans = shortlist(std::move(proposals));
-  if (!sharding.kind) plans.push_back(torchrec_plan(model, hardware, tiers));
-  return fastest(std::move(plans), model, hardware, tiers);
+  return text;
 }
 
-// The fewest accelerators, no fewer than the hardware's and otherwise in whole hosts, for which a bisection finds a
-// plan that fits.
-std::optional<int> accelerators_needed(const Settings& settings, const std::vector<Table>& tables,
-                                       const Hardware& hardware) {
-  const auto fits = [&](int accelerators) {
-    const Tiers tiers = memory_tiers(hardware.system, accelerators);
-    const Model model(settings, tables, layout_of(settings, hardware, accelerators));
-    return can_shard(model) && tightest_plan(model, tiers, Costs(model, hardware, tiers)).shortfall == 0;
-  };
-  if (fits(hardware.accelerators)) return hardware.accelerators;
-  const std::int64_t unit =
-      std::lcm<std::int64_t, std::int64_t>(ranks_on_a_host(hardware.system), settings.sharding.replicas.value_or(1));
-  const auto accelerators = [&](std::int64_t units) { return static_cast<int>(units * unit); };
-  std::int64_t too_few = hardware.accelerators / unit;
-  std::int64_t enough = too_few + 1;
-  for (;; enough *= 2) {
-    enough = std::min(enough, most_accelerators_tried / unit);
-    if (enough <= too_few) return std::nullopt;
-    if (fits(accelerators(enough))) break;
-    too_few = enough;
-  }
-  while (enough - too_few > 1) {
-    const std::int64_t middle = std::midpoint(too_few, enough);
-    (fits(accelerators(middle)) ? enough : too_few) = middle;
-  }
-  return accelerators(enough);
+// All that `shortlist` reads of the hardware.
+std::string seen_by_proposals(const Scenario& scenario, const Hardware& hardware) {
+  const Ports ports(hardware);
+  return fmt::format("{} {} {} {}", settings_under(scenario, {"system.device", "system.host", "system.placement"}),
+                     ports.domain, ports.inner, ports.outer);
+}
+
+// With a copy of the tables, as its key holds.
+std::size_t bytes_with_key(const Plan& plan) {
+  std::size_t bytes = plan.tables.size() * (sizeof(Plan::Entry) + sizeof(Table));
+  for (const Plan::Entry& entry : plan.tables) bytes += entry.places.size() * sizeof(int);
+  return bytes;
 }
 
 }  // namespace
 
 Planned ShardPlanner::plan(const Settings& settings, const std::vector<Table>& tables, int accelerators) const {
-  const Hardware hardware{accelerators, system_, network_};
-  Planned planned{make_plan(settings, tables, hardware), memory_tiers(system_, accelerators)};
-  const Model model(settings, tables, planned.plan.layout);
-  if (Shortfall(model, planned.tiers, model.loads(planned.plan)).total() > 0)
-    planned.accelerators_needed = accelerators_needed(settings, tables, hardware);
-  return planned;
+  const Hardware hardware{accelerators, scenario_.system, network_};
+  const MemoryTiers tiers = memory_tiers(hardware.system, accelerators);
+  const Layout layout = layout_on(settings, hardware.system, accelerators);
+  if (accelerators % layout.replicas != 0) {
+    throw SettingError("workload.sharding.replicas",
+                       fmt::format("is {}, which does not divide the {} accelerators.", layout.replicas, accelerators));
+  }
+  const auto with_verdict = [&](Plan plan) {
+    Planned planned{std::move(plan), tiers};
+    const Model model(settings, tables, planned.plan.layout);
+    if (Shortfall(model, tiers, model.loads(planned.plan)).total() > 0) {
+      planned.accelerators_needed =
+          accelerators_needed(settings, tables, hardware, watch_.early_phase("finding a cluster that fits"));
+    }
+    return planned;
+  };
+  if (settings.sharding.is_given()) return with_verdict(given_plan(settings.sharding.given, tables, layout, tiers));
+
+  const auto choose = [&] {
+    const Model model(settings, tables, layout);
+    const auto plans = cache_.shortlists.get(
+        {accelerators, seen_by_proposals(scenario_, hardware), settings, tables},
+        [&] { return shortlist(model, hardware, tiers, watch_); },
+        [](const std::vector<Plan>& all) { return all.size() * bytes_with_key(all.front()); });
+    return with_verdict(fastest(*plans, model, hardware, tiers, watch_));
+  };
+  const std::string cluster = settings_under(scenario_, {"accelerators", "system", "network"});
+  return *cache_.choices.get({accelerators, cluster, settings, tables}, choose,
+                             [&](const Planned& planned) { return cluster.size() + bytes_with_key(planned.plan); });
 }
 
 }  // namespace orrery::study::sharding

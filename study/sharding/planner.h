@@ -1,23 +1,27 @@
 #pragma once
 
 #include "study/run/hardware.h"
-#include "workload/models/dlrm/planner.h"
+#include "study/run/watch.h"
+#include "study/sharding/plan_cache.h"
 
 namespace orrery::study::sharding {
 
-// Gives the plan that a scenario's `sharding` asks for: read from a file, made by the baseline, or the fastest in
-// simulation of those proposed by cost.
+// Gives the plan that a scenario's `sharding` asks for: read from a file, or else the fastest in simulation of those
+// on a shortlist (shortlist.h). All arguments must outlive the object.
 class ShardPlanner final : public workload::dlrm::Planner {
  public:
-  ShardPlanner(const system::Settings& system, const network::Network& network) : system_(system), network_(network) {}
+  ShardPlanner(const Scenario& scenario, const network::Network& network, PlanCache& cache, const Watch& watch)
+      : scenario_(scenario), network_(network), cache_(cache), watch_(watch) {}
 
   [[nodiscard]] workload::dlrm::Planned plan(const workload::dlrm::Settings& settings,
                                              const std::vector<workload::dlrm::Table>& tables,
                                              int accelerators) const override;
 
  private:
-  const system::Settings& system_;
+  const Scenario& scenario_;
   const network::Network& network_;
+  PlanCache& cache_;
+  const Watch& watch_;
 };
 
 }  // namespace orrery::study::sharding

@@ -3,8 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "study/run/watch.h"
 #include "study/sharding/costs.h"
-#include "study/sharding/placer.h"
+#include "study/sharding/partitioner.h"
 
 namespace orrery::study::sharding {
 
@@ -15,10 +16,10 @@ struct Proposal {
   double shortfall = 0;
 };
 
-// The plan that packs memory best, or the first found that fits.
-Proposal tightest_plan(const Model& model, const Tiers& tiers, const Costs& costs);
+// The plan that packs memory best, or the first found that fits. It lies within one of `steps`.
+Proposal tightest_plan(const Model& model, const MemoryTiers& tiers, const Costs& costs, const StepCounter& steps);
 
 // Plans of many sorts that fit, or if there is none, the one that comes nearest.
-std::vector<Proposal> propose(const Model& model, const Tiers& tiers, const Costs& costs);
+std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, const Costs& costs, const Progress& progress);
 
 }  // namespace orrery::study::sharding

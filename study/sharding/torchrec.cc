@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "study/run/watch.h"
 #include "study/sharding/cuts.h"
-#include "study/sharding/placer.h"
+#include "study/sharding/partitioner.h"
 
 // The constants are those of torchrec/distributed/planner in TorchRec 1.4.
 
@@ -32,7 +33,7 @@ int column_blocks(int dim, int most) {
   return blocks;
 }
 
-std::vector<Cut> enumerate(const Model& model, const Tiers& tiers, Index table) {
+std::vector<Cut> enumerate(const Model& model, const MemoryTiers& tiers, Index table) {
   const Layout& layout = model.layout;
   const Sharding& sharding = model.settings.sharding;
   const int dim = model.tables[table].dim;
@@ -57,18 +58,20 @@ std::vector<Cut> enumerate(const Model& model, const Tiers& tiers, Index table) 
   return cuts;
 }
 
-class Search {
+class TorchRecPlanner {
  public:
-  Search(const Model& model, const Hardware& hardware, const Tiers& tiers)
-      : model_(model), tiers_(tiers), options_(model.tables.size()) {
+  TorchRecPlanner(const Model& model, const Hardware& hardware, const MemoryTiers& tiers, const StepCounter& steps)
+      : steps_(steps), model_(model), tiers_(tiers), options_(model.tables.size()) {
     const double dense = dense_copies * master_weight_bytes * model.dense.sum(&Layer::parameters, true);
     room_ = std::min((1 - reserved_share) * tiers.capacity[hbm] - dense, room_for_tables(model, tiers, 0));
     const TorchRecCosts costs(model, hardware);
     for (Index table = 0; table < options_.size(); ++table) {
-      std::vector<Piece>& options = options_[table];
-      for (const Cut& cut : enumerate(model, tiers, table))
-        options.emplace_back(model, cut, model.shard(table, cut)).cost = costs(table, cut);
-      const auto is_too_large = [&](const Piece& piece) { return piece.hbm_bytes > room_; };
+      std::vector<ShardingOption>& options = options_[table];
+      for (const Cut& cut : enumerate(model, tiers, table)) {
+        options.emplace_back(model, cut, model.shard(table, cut));
+ options.back().cost = costs(table, cut);
+}
+      const auto is_too_large = [&](const ShardingOption& option) { return option.hbm_bytes > room_; };
       if (!std::ranges::all_of(options, is_too_large)) std::erase_if(options, is_too_large);
     }
   }
@@ -76,13 +79,13 @@ class Search {
   // Each table starts with its cheapest option. Then the largest move on to options that take less room: one table at
   // first, and more each time, so that thousands of tables need few proposals.
   void greedy(bool by_one_shard) {
-    for (std::vector<Piece>& options : options_) {
+    for (std::vector<ShardingOption>& options : options_) {
       std::ranges::stable_sort(
-          options, {}, [&](const Piece& piece) { return piece.cost * (by_one_shard ? 1 : model_.shards(piece.cut)); });
+          options, {}, [&](const ShardingOption& option) { return option.cost * (by_one_shard ? 1 : model_.shards(option.cut)); });
     }
-    std::vector<Piece> chosen;
+    std::vector<ShardingOption> chosen;
     chosen.reserve(options_.size());
-    for (const std::vector<Piece>& options : options_) chosen.push_back(options.front());
+    for (const std::vector<ShardingOption>& options : options_) chosen.push_back(options.front());
     std::vector<Index> order(chosen.size());
     std::iota(order.begin(), order.end(), 0);
     for (std::size_t moves = 1, moved = 1; moved > 0; moves += (moves + 1) / 2) {
@@ -91,10 +94,11 @@ class Search {
       moved = 0;
       for (const Index table : order) {
         const auto smaller = std::ranges::find_if(
-            options_[table], [&](const Piece& piece) { return piece.hbm_bytes < chosen[table].hbm_bytes; });
+            options_[table], [&](const ShardingOption& option) { return option.hbm_bytes < chosen[table].hbm_bytes; });
         if (smaller == options_[table].end()) continue;
         chosen[table] = *smaller;
-        if (++moved == moves) break;
+        ++moved;
+        if (moved == moves) break;
       }
       moves = std::min(moves, chosen.size());
     }
@@ -102,9 +106,9 @@ class Search {
 
   // Every table has the same kind.
   void uniform(Kind kind) {
-    std::vector<Piece> chosen;
-    for (const std::vector<Piece>& options : options_) {
-      const auto match = std::ranges::find(options, kind, [](const Piece& piece) { return piece.cut.kind; });
+    std::vector<ShardingOption> chosen;
+    for (const std::vector<ShardingOption>& options : options_) {
+      const auto match = std::ranges::find(options, kind, [](const ShardingOption& option) { return option.cut.kind; });
       if (match == options.end()) return;
       chosen.push_back(*match);
     }
@@ -114,17 +118,18 @@ class Search {
   Plan take() { return std::move(best_); }
 
  private:
-  void rate(const std::vector<Piece>& pieces) {
-    Plan plan = place(model_, tiers_, pieces, {.room = room_, .largest_first = true});
+  void rate(const std::vector<ShardingOption>& options) {
+    steps_.check_for_stop();
+    Plan plan = partition(model_, tiers_, options, {.room = room_, .largest_first = true});
     const auto per_host = static_cast<Index>(model_.layout.ranks_per_host());
     std::vector<double> of_rank(static_cast<Index>(model_.layout.size()));
     std::vector<double> of_host(of_rank.size());
     double of_all = 0;
-    for (Index table = 0; table < pieces.size(); ++table) {
-      const Piece& piece = pieces[table];
-      if (piece.cut.places == 0) of_all += piece.cost;
-      for (const int where : plan.tables[table].places)
-        (is_on_hosts(piece.cut.kind) ? of_host : of_rank)[static_cast<Index>(where)] += piece.cost;
+    for (Index table = 0; table < options.size(); ++table) {
+      const ShardingOption& option = options[table];
+      if (option.cut.places == 0) of_all += option.cost;
+      std::vector<double>& of_place = is_on_hosts(option.cut.kind) ? of_host : of_rank;
+      for (const int where : plan.tables[table].places) of_place[static_cast<Index>(where)] += option.cost;
     }
     const std::vector<Load> loads = model_.loads(plan);
     double cost = 0;
@@ -139,10 +144,11 @@ class Search {
     best_ = std::move(plan);
   }
 
+  const StepCounter& steps_;
   const Model& model_;
-  const Tiers& tiers_;
+  const MemoryTiers& tiers_;
   double room_ = 0;
-  std::vector<std::vector<Piece>> options_;
+  std::vector<std::vector<ShardingOption>> options_;
   Plan best_;
   std::tuple<double, double, double> best_rating_;
 };
@@ -195,12 +201,16 @@ double TorchRecCosts::operator()(Index index, const Cut& cut) const {
   return local + exchanged / ports_.inner + (hosts > 1 ? exchanged / per_host / link : 0);
 }
 
-Plan torchrec_plan(const Model& model, const Hardware& hardware, const Tiers& tiers) {
-  Search search(model, hardware, tiers);
-  search.greedy(false);
-  search.greedy(true);
-  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) search.uniform(static_cast<Kind>(kind));
-  return search.take();
+Plan torchrec_plan(const Model& model, const Hardware& hardware, const MemoryTiers& tiers, const Progress& progress) {
+  constexpr std::size_t proposers = 3;  // two greedy, and the uniform one
+  StepCounter steps(progress, proposers);
+  TorchRecPlanner planner(model, hardware, tiers, steps);
+  for (const bool by_one_shard : {false, true}) {
+    planner.greedy(by_one_shard);
+    steps.finish_step();
+  }
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) planner.uniform(static_cast<Kind>(kind));
+  return planner.take();
 }
 
 }  // namespace orrery::study::sharding

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/progress.h"
 #include "study/sharding/costs.h"
 
 namespace orrery::study::sharding {
@@ -23,6 +24,6 @@ class TorchRecCosts {
 };
 
 // If no proposal fits, the one that comes nearest.
-Plan torchrec_plan(const Model& model, const Hardware& hardware, const Tiers& tiers);
+Plan torchrec_plan(const Model& model, const Hardware& hardware, const MemoryTiers& tiers, const Progress& progress);
 
 }  // namespace orrery::study::sharding

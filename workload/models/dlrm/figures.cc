@@ -84,7 +84,7 @@ std::vector<Figure> plan_figures(const Model& model, const Plan& plan, const std
   return figures;
 }
 
-std::string describe(const Shortfall& shortfall, const Tiers& tiers) {
+std::string describe(const Shortfall& shortfall, const MemoryTiers& tiers) {
   const ByStorage<const char*> holders{"The fullest rank", "The fullest host", "The job", "The fullest host"};
   std::vector<std::string> sentences;
   for (const Storage tier : {hbm, host, pool, ssd}) {

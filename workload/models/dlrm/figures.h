@@ -11,6 +11,6 @@ namespace orrery::workload::dlrm {
 std::vector<Figure> plan_figures(const Model& model, const Plan& plan, const std::vector<Load>& loads);
 
 // "The fullest rank needs 3 GB more HBM than it has."
-std::string describe(const Shortfall& shortfall, const Tiers& tiers);
+std::string describe(const Shortfall& shortfall, const MemoryTiers& tiers);
 
 }  // namespace orrery::workload::dlrm

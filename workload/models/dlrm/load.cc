@@ -113,15 +113,18 @@ Load Model::shard(Index index, const Cut& cut, int width) const {
     load.lookup_bytes += elements * element_bytes(settings.forward_exchange);
     if (is_on_hosts(cut.kind)) {
       load.host_scattered = elements;
-    } else {
-      (cut.places == 0 ? load.scattered : load.direct) = elements;
+    } else if (cut.places == 0) {
+ load.scattered = elements;
+} else {
+ load.direct = elements;
     }
   }
   // The fused update reads and writes each row once, however often the batch names it.
   const double row = row_bytes(table, width);
   load.update_bytes += 2 * cold.distinct / parts * in_sectors(row);
   const double rows = std::ceil(static_cast<double>(table.rows - cut.hot_rows) / parts);
-  load.stored[cut.storage] = load.sharded_bytes = rows * row;
+  load.sharded_bytes = rows * row;
+  load.stored[cut.storage] = load.sharded_bytes;
   if (cut.storage == hbm) return load;
   load.stored[hbm] = cut.cache * rows * (row + cache_tag_bytes);
   load.cached_ids = load.ids;
@@ -138,14 +141,16 @@ Load Model::replicated(Index index, std::int64_t rows) const {
   const double samples = group_samples / layout.size();
   Load load = of_ids(table, table.dim, samples * table.ids_per_sample() * laws_[index].mass(rows));
   load.received_ids = 0;
-  load.kept = std::exchange(load.direct, 0);
+  load.kept = load.direct;
+  load.direct = 0;
   if (table.pooling == Pooling::sum) {
     load.kept = samples * table.features() * table.dim;
     load.lookup_bytes += load.kept * element_bytes(settings.forward_exchange);
   }
   load.replicated_bytes = static_cast<double>(rows) * table.dim * element_bytes(table.dtype);
   load.stored[hbm] = static_cast<double>(rows) * row_bytes(table, table.dim) + load.replicated_bytes;
-  load.replicated_update_bytes = std::exchange(load.update_bytes, 0) + 2 * load.stored[hbm];
+  load.replicated_update_bytes = load.update_bytes + 2 * load.stored[hbm];
+  load.update_bytes = 0;
   return load;
 }
 
@@ -202,7 +207,8 @@ std::vector<Load> Model::loads(const Plan& plan) const {
       even += of_ids(table, width, -std::accumulate(excess.begin(), excess.end(), 0.0) / parts);
       const auto place = [&](std::size_t i) { return static_cast<Index>(places[block * places_per_block + i]); };
       if (places.empty()) of_all += even;
-      for (std::size_t i = 0; i < places_per_block; ++i) (is_on_hosts(cut.kind) ? of_host : of_rank)[place(i)] += even;
+      std::vector<Load>& of_place = is_on_hosts(cut.kind) ? of_host : of_rank;
+      for (std::size_t i = 0; i < places_per_block; ++i) of_place[place(i)] += even;
       for (Index row = 0; row < excess.size(); ++row) {
         auto part = static_cast<Index>((hash_of(index) % parts + row) % parts);
         if (!places.empty())
@@ -211,8 +217,11 @@ std::vector<Load> Model::loads(const Plan& plan) const {
       }
     }
   }
-  for (Index position = 0; position < of_rank.size(); ++position)
-    ((of_rank[position] += of_host[position / per_host]) += of_all) += unsharded(position);
+  for (Index position = 0; position < of_rank.size(); ++position) {
+ of_rank[position] += of_host[position / per_host];
+ of_rank[position] += of_all;
+ of_rank[position] += unsharded(position);
+}
   double arrived = 0;
   for (const Load& load : of_rank) arrived += arrivals(load);
   for (Load& load : of_rank) load.arrived = arrived;

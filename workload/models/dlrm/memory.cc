@@ -12,7 +12,7 @@ int ranks_sharing(Storage tier, const Layout& layout) {
 
 }  // namespace
 
-double Tiers::share(Storage tier, const Layout& layout) const { return capacity[tier] / ranks_sharing(tier, layout); }
+double MemoryTiers::share(Storage tier, const Layout& layout) const { return capacity[tier] / ranks_sharing(tier, layout); }
 
 double peak_bytes(const Model& model, const Load& load, Index position) {
   return (Bytes::from(load.stored[hbm] + model.dense_bytes(position)) + Bytes::from(model.buffer_bytes(load)) +
@@ -20,11 +20,11 @@ double peak_bytes(const Model& model, const Load& load, Index position) {
       .real();
 }
 
-double room_for_tables(const Model& model, const Tiers& tiers, Index position) {
+double room_for_tables(const Model& model, const MemoryTiers& tiers, Index position) {
   return tiers.capacity[hbm] - peak_bytes(model, model.unsharded(position), position);
 }
 
-Shortfall::Shortfall(const Model& model, const Tiers& tiers, const std::vector<Load>& loads) {
+Shortfall::Shortfall(const Model& model, const MemoryTiers& tiers, const std::vector<Load>& loads) {
   const Layout& layout = model.layout;
   for (Index position = 0; position < loads.size(); ++position)
     bytes[hbm] = std::max(bytes[hbm], peak_bytes(model, loads[position], position) - tiers.capacity[hbm]);

@@ -7,7 +7,7 @@
 namespace orrery::workload::dlrm {
 
 // The tiers that can hold tables.
-struct Tiers {
+struct MemoryTiers {
   ByStorage<double> capacity{};  // of a device, a host, the pool and a host's drives; 0 if there is none
   ByStorage<StorageLink> links{};
 
@@ -19,13 +19,13 @@ struct Tiers {
 // A position's peak use of HBM.
 double peak_bytes(const Model& model, const Load& load, Index position);
 // The HBM that is left there for shards and their buffers.
-double room_for_tables(const Model& model, const Tiers& tiers, Index position);
+double room_for_tables(const Model& model, const MemoryTiers& tiers, Index position);
 
 // By how much the fullest device, host, pool and set of drives overflow.
 struct Shortfall {
   ByStorage<double> bytes{};
 
-  Shortfall(const Model& model, const Tiers& tiers, const std::vector<Load>& loads);
+  Shortfall(const Model& model, const MemoryTiers& tiers, const std::vector<Load>& loads);
 
   [[nodiscard]] double total() const { return bytes[hbm] + bytes[host] + bytes[pool] + bytes[ssd]; }
 };

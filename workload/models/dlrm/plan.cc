@@ -45,7 +45,8 @@ void declare_places(Fields& fields, const Table& table, const Layout& layout, Pl
                                     counted(layout.size(), "rank"), layout.ranks_per_host()));
   }
   fields.optional(key, entry.places, "", {0, (is_on_hosts(kind) ? layout.hosts() : layout.size()) - 1.0});
-  const int count = entry.cut.places = static_cast<int>(entry.places.size());
+  const int count = static_cast<int>(entry.places.size());
+  entry.cut.places = count;
   if (count == 0 && kind != Kind::row_wise && kind != Kind::data_parallel)
     fields.fail(key, fmt::format("is missing. Say where the table is, as in \"{}: [0]\".", key));
   if (count > 1 && kind == Kind::table_wise)

@@ -12,7 +12,7 @@ inline constexpr int most_accelerators_tried = 1 << 16;
 // Where a model's tables go on some accelerators.
 struct Planned {
   Plan plan;
-  Tiers tiers;
+  MemoryTiers tiers;
   // If the plan does not fit, the fewest accelerators on which one does; none if `most_accelerators_tried` are too few.
   std::optional<int> accelerators_needed{};
 };

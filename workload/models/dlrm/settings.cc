@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/input/documents.h"
 #include "core/text.h"
 
 namespace orrery::workload::dlrm {
@@ -28,16 +29,16 @@ void declare_flags(Fields& fields, std::string_view key, const std::vector<std::
 
 void declare_interaction(Fields& fields, Interaction& interaction) {
   fields.choice("kind", interaction.kind, {"dot", "concat", "dcn_v2"},
-                "Products of all pairs of features, the features side by side, or cross layers over those.");
-  fields.optional("layers", interaction.layers, "Cross layers, for `dcn_v2`.", {1, max_layers});
-  fields.optional("rank", interaction.rank, "Of each cross layer's two factors. Left out, it is one square matrix.",
+                "How features are joined: products of all pairs, side by side, or by cross layers over those.");
+  fields.optional("layers", interaction.layers, "How many cross layers a `dcn_v2` interaction has.", {1, max_layers});
+  fields.optional("rank", interaction.rank, "The inner width of each cross layer's two factors. Left out, a layer is one square matrix.",
                   width_range);
-  fields.optional("pooling_stride", interaction.pooling_stride, "Averages the joined embeddings down by this factor.",
+  fields.optional("pooling_stride", interaction.pooling_stride, "The factor by which the joined embeddings are averaged down before the interaction.",
                   width_range);
 }
 
 void declare_model(Fields& fields, Settings& settings) {
-  fields.required("dense_features", settings.dense_features, "Continuous inputs for each sample.",
+  fields.required("dense_features", settings.dense_features, "How many continuous inputs each sample has.",
                   {0, width_range.most});
   fields.optional("bottom_mlp", settings.bottom_mlp, "The widths of the layers that take the dense features.",
                   width_range);
@@ -49,20 +50,24 @@ void declare_model(Fields& fields, Settings& settings) {
   if (fields.given("dense_features") != nullptr && settings.dense_features == 0 && !settings.bottom_mlp.empty())
     fields.fail("dense_features", "is 0, which leaves bottom_mlp with no input. Set bottom_mlp to [].");
   fields.section(
-      "interaction", "How the features are joined.",
+      "interaction", "How the embeddings and the bottom MLP's output are joined.",
       [&](Fields& keys) { declare_interaction(keys, settings.interaction); }, "kind");
-  if (const Value* tables = fields.given("tables"); tables != nullptr && tables->is_scalar())
-    return fields.optional("tables", settings.table_file, "");
+  if (const Value* tables = fields.given("tables"); tables != nullptr && tables->is_scalar()) {
+ Path file;
+ fields.optional("tables", file, "");
+ settings.table_file = file.text;
+ return;
+}
   fields.list("tables", "The embedding tables, or the path of a CSV file with these keys as its columns.",
               [&](Fields& keys) { declare(keys, settings.tables.emplace_back()); });
 }
 
 void declare_batch(Fields& fields, Settings& settings) {
-  fields.optional("global", settings.global_batch, "Over all accelerators.", {1, 1e12});
+  fields.optional("global", settings.global_batch, "The samples in a step, over all accelerators.", {1, 1e12});
   if (settings.global_batch && fields.given("per_accelerator") != nullptr)
     fields.fail("per_accelerator", "is given as well as global. Keep one, or set the other to null.");
   if (settings.global_batch) return;
-  fields.optional("per_accelerator", settings.batch_per_accelerator, "On each, for weak scaling.", {1, 1e9});
+  fields.optional("per_accelerator", settings.batch_per_accelerator, "The samples in a step on each accelerator, for weak scaling.", {1, 1e9});
 }
 
 void declare_sharding(Fields& fields, Sharding& sharding) {
@@ -76,18 +81,18 @@ void declare_sharding(Fields& fields, Sharding& sharding) {
   if (const auto kind = std::ranges::find(kind_names, name); kind != kind_names.end())
     sharding.kind = static_cast<Kind>(kind - kind_names.begin());
   if (const Value* plan = fields.given("plan"); plan != nullptr && plan->is_map()) {
-    fields.optional("plan", sharding.plan, "");
+    fields.optional("plan", sharding.given.contents, "");
   } else {
-    fields.optional("plan", sharding.plan_file,
+    fields.optional("plan", sharding.given.file,
                     "A file as `run --save-plan` writes it, or its contents, to use in place of a planner.");
   }
-  fields.optional("replicas", sharding.replicas, "2D sharding: groups of ranks that each hold all the tables.",
+  fields.optional("replicas", sharding.replicas, "How many groups of ranks each hold all the tables, as in TorchRec's 2D sharding.",
                   positive);
   fields.choice("replica_placement", sharding.replica_placement, replica_placement_names,
-                "Either a shard's copies are on neighbouring ranks, or a group's members are.");
-  fields.optional("sync_every", sharding.sync_every, "Steps between averagings of the replicas' weights and state.",
+                "With `adjacent`, a shard's copies are on neighbouring ranks. With `apart`, a replica group's members are.");
+  fields.optional("sync_every", sharding.sync_every, "How many steps pass between averagings of the replicas' weights and state.",
                   positive);
-  fields.optional("hot_rows", sharding.hot_rows, "The most popular rows of each table, which every rank holds.");
+  fields.optional("hot_rows", sharding.hot_rows, "How many of each table's most popular rows every rank holds a copy of.");
   ByStorage<bool>& tiers = sharding.storage;
   declare_flags(fields, "storage", storage_names, {&tiers[hbm], &tiers[host], &tiers[pool], &tiers[ssd]},
                 "The tiers that a planner may put tables in, of those that the system has.");
@@ -109,41 +114,46 @@ void declare_software(Fields& fields, Software& software) {
   for (bool& kind : software.kinds) flags.push_back(&kind);
   flags.insert(flags.end(), {&software.hot_rows, &software.replicas, &software.offload});
   declare_flags(fields, "shardings", names, flags,
-                "What `auto` and `torchrec` may choose from. `offload` is storage beyond HBM.");
+                "The kinds of sharding that `auto` and `torchrec` may choose from. `offload` is storage beyond HBM.");
   if (std::ranges::count(software.kinds, true) == 0) fields.fail("shardings", "needs a kind, such as table_wise.");
   fields.choice("bottom_mlp", software.bottom_on_one_rank, {"data_parallel", "one_rank"},
-                "With `one_rank`, the first rank runs it for the whole batch and sends its output like a table's.");
+                "With `one_rank`, the first rank runs the bottom MLP for the whole batch and sends its output like a table's.");
   fields.optional("bucket", software.bucket, "Dense gradients are reduced once this much has gathered.", positive);
   const Range efficiency{0.001, 1};
-  fields.optional("gemm_efficiency", software.gemm_efficiency, "Of its products, against the device's best.",
+  fields.optional("gemm_efficiency", software.gemm_efficiency, "The speed of the stack's matrix products, as a share of the device's best.",
                   efficiency);
   fields.optional("elementwise_efficiency", software.elementwise_efficiency,
-                  "Of its other dense kernels, against fully fused ones.", efficiency);
+                  "The speed of the stack's other dense kernels, as a share of fully fused ones'.", efficiency);
   fields.optional("lookup_efficiency", software.lookup_efficiency,
-                  "Of its lookups and sparse updates, against streaming the same bytes.", efficiency);
-  fields.optional("id_time", software.id_time, "Sorting an id and merging its gradient, whatever the row's width.");
+                  "The speed of lookups and sparse updates, as a share of streaming the same bytes.", efficiency);
+  fields.optional("id_time", software.id_time, "The time to sort an id and merge its gradient, whatever the row's width.");
   fields.optional("conflict_time", software.conflict_time,
-                  "For each gradient of a rank's most popular row, as these are added one after another.");
+                  "The time for each gradient of a rank's most popular row, as these are added one after another.");
   fields.optional("feature_time", software.feature_time,
                   "Host time in a step for each feature that a rank's shards serve.");
-  fields.optional("host_time", software.host_time, "Other host time in a step that the device waits for.");
+  fields.optional("host_time", software.host_time, "Host time in a step that the device waits for, whatever the number of features.");
 }
 
 }  // namespace
 
+bool GivenPlan::operator==(const GivenPlan& other) const {
+  return file.text == other.file.text && to_json(contents) == to_json(other.contents);
+}
+
 void declare(Fields& fields, Settings& settings) {
-  fields.section("model", "The model's shape.", [&](Fields& keys) { declare_model(keys, settings); });
-  fields.section("batch", "Samples in a step. Give one of the two.",
+  fields.section("model", "The recommendation model's tables, MLPs and interaction.", [&](Fields& keys) { declare_model(keys, settings); });
+  fields.section("batch", "How many samples a step trains on. Give `global` or `per_accelerator`.",
                  [&](Fields& keys) { declare_batch(keys, settings); });
-  fields.choice("precision", settings.precision, precision_names, "Of the MLPs.");
-  settings.forward_exchange = settings.backward_exchange = settings.activations();
-  fields.section("exchange", "Quantises what is exchanged. The default follows `precision`.", [&](Fields& keys) {
-    keys.choice("forward", settings.forward_exchange, precision_names, "Embeddings.");
-    keys.choice("backward", settings.backward_exchange, precision_names, "Their gradients.");
+  fields.choice("precision", settings.precision, precision_names, "The precision of the MLPs' products.");
+  settings.forward_exchange = settings.activations();
+  settings.backward_exchange = settings.activations();
+  fields.section("exchange", "The precision in which ranks exchange embeddings. The default follows `precision`.", [&](Fields& keys) {
+    keys.choice("forward", settings.forward_exchange, precision_names, "The precision in which embeddings are sent.");
+    keys.choice("backward", settings.backward_exchange, precision_names, "The precision in which the embeddings' gradients are sent back.");
   });
-  fields.section("optimizer", "Decides the state in memory, and the traffic of an update.", [&](Fields& keys) {
-    keys.choice("dense", settings.dense_optimizer, optimizer_names, "For the MLPs.");
-    keys.choice("sparse", settings.sparse_optimizer, optimizer_names, "For the tables.");
+  fields.section("optimizer", "The optimisers, which decide the state in memory and the traffic of an update.", [&](Fields& keys) {
+    keys.choice("dense", settings.dense_optimizer, optimizer_names, "The optimiser of the MLPs.");
+    keys.choice("sparse", settings.sparse_optimizer, optimizer_names, "The optimiser of the embedding tables.");
   });
   Overlap& overlap = settings.overlap;
   declare_flags(fields, "overlap", {"index", "cache", "embedding", "dense"},
@@ -151,8 +161,8 @@ void declare(Fields& fields, Settings& settings) {
                 "What runs beside compute: the next batch's index exchange, the fetch of its cache misses, the "
                 "exchanges of embeddings and gradients, and the dense all-reduce.");
   fields.section(
-      "sharding", "Where the tables are.", [&](Fields& keys) { declare_sharding(keys, settings.sharding); }, "kind");
-  fields.section("software", "The training stack. A software preset sets these.",
+      "sharding", "How the embedding tables are split, and where the shards are kept.", [&](Fields& keys) { declare_sharding(keys, settings.sharding); }, "kind");
+  fields.section("software", "What the training stack can do, and how fast. A software preset sets these.",
                  [&](Fields& keys) { declare_software(keys, settings.software); });
 }
 

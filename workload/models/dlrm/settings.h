@@ -26,6 +26,8 @@ struct Interaction {
   int layers = 3;
   std::optional<int> rank;
   int pooling_stride = 1;
+
+  bool operator==(const Interaction&) const = default;
 };
 
 // What runs beside compute.
@@ -34,13 +36,22 @@ struct Overlap {
   bool cache = true;
   bool embedding = true;
   bool dense = true;
+
+  bool operator==(const Overlap&) const = default;
+};
+
+// A plan that the scenario names, or holds in place.
+struct GivenPlan {
+  Path file;
+  Value contents;
+
+  bool operator==(const GivenPlan& other) const;
 };
 
 struct Sharding {
   std::optional<Kind> kind;  // of every table
   bool follows_torchrec = false;
-  Path plan_file;
-  Value plan;  // given in place
+  GivenPlan given;
   std::optional<int> replicas;
   ReplicaPlacement replica_placement = ReplicaPlacement::adjacent;
   int sync_every = 1;
@@ -48,7 +59,9 @@ struct Sharding {
   ByStorage<bool> storage{true, true, true, true};
   std::optional<double> cache;
 
-  [[nodiscard]] bool is_given() const { return !plan_file.text.empty() || plan.is_map(); }
+  [[nodiscard]] bool is_given() const { return !given.file.text.empty() || given.contents.is_map(); }
+
+  bool operator==(const Sharding&) const = default;
 };
 
 // What a training stack can do, and how well.
@@ -68,6 +81,8 @@ struct Software {
   Time host_time;
 
   [[nodiscard]] bool has(Kind kind) const { return kinds[static_cast<std::size_t>(kind)]; }
+
+  bool operator==(const Software&) const = default;
 };
 
 // `kind: dlrm`: one training step of a recommendation model, with sharded embeddings and data-parallel MLPs.
@@ -77,7 +92,7 @@ struct Settings {
   std::vector<int> top_mlp;
   Interaction interaction;
   std::vector<TableEntry> tables;
-  Path table_file;
+  std::string table_file;
 
   std::optional<std::int64_t> global_batch;
   std::int64_t batch_per_accelerator = 512;
@@ -95,6 +110,8 @@ struct Settings {
   }
   // Products in fp8 keep their activations and gradients in 16 bits.
   [[nodiscard]] Precision activations() const { return precision == Precision::fp8 ? Precision::bf16 : precision; }
+
+  bool operator==(const Settings&) const = default;
 };
 
 void declare(Fields& fields, Settings& settings);

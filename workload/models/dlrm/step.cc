@@ -17,11 +17,11 @@ double both_ways(double bytes, const StorageLink& link) {
 }
 
 // What all the ranks of a group agree on.
-struct Shared {
+struct GroupTotals {
   Load total;
   std::array<bool, slot_count> uses{};
 
-  Shared(const Model& model, const std::vector<Load>& loads) {
+  GroupTotals(const Model& model, const std::vector<Load>& loads) {
     for (const Load& load : loads) total += load;
     const Layout& layout = model.layout;
     uses[index_slot] = layout.size() > 1 && total.received_ids > 0;
@@ -33,13 +33,14 @@ struct Shared {
   }
 };
 
-class Step {
+// Writes the program of one position in a replica group.
+class StepWriter {
  public:
-  Step(const Model& model, const Shared& shared, Index position, const Load& load)
+  StepWriter(const Model& model, const GroupTotals& totals, Index position, const Load& load)
       : model_(model),
         settings_(model.settings),
         software_(settings_.software),
-        shared_(shared),
+        totals_(totals),
         position_(position),
         load_(load),
         compute_(program_.stream("compute")),
@@ -55,9 +56,9 @@ class Step {
     program_.hold(Bytes::from(load_.stored[hbm] + model_.dense_bytes(position_)));
 
     prepare(fetch_seconds(load_, links));
-    Index ready = compute({.name = "lookup", .kernels = {sparse(load_.lookup_bytes)}, .allocates = buffers});
+    OpId ready = compute({.name = "lookup", .kernels = {sparse(load_.lookup_bytes)}, .allocates = buffers});
     if (sends_bottom) ready = compute({.name = "bottom MLP", .kernels = forward_pass(dense.bottom)});
-    const Index embeddings = exchange_embeddings(ready);
+    const OpId embeddings = exchange_embeddings(ready);
     if (has_bottom && !sends_bottom) compute({.name = "bottom MLP", .kernels = forward_pass(dense.bottom)});
     compute({.name = "join embeddings", .kernels = {join(settings_.forward_exchange)}, .allocates = activations},
             embeddings);
@@ -66,13 +67,13 @@ class Step {
 
     backward("top MLP backward", dense.top, true);
     backward("interaction backward", dense.interaction, true);
-    const Index gradients =
+    const OpId gradients =
         exchange_gradients(compute({.name = "split gradients", .kernels = {join(settings_.backward_exchange)}}));
     reduce_replicated_rows();
     if (sends_bottom) waits_for_ = gradients;
     if (has_bottom) backward("bottom MLP backward", dense.bottom, !sends_bottom);
     reduce_bucket();
-    const Index updated = compute(
+    const OpId updated = compute(
         {.name = "sparse update",
          .recorded = software_.id_time.scaled(load_.received_ids) + software_.conflict_time.scaled(load_.longest_run),
          .kernels = {sparse(load_.update_bytes)},
@@ -112,21 +113,23 @@ class Step {
                      master_weight_bytes * model_.dense.sum(&Layer::parameters, model_.has_bottom(position_)));
   }
 
-  Index compute(Task task, Index after = no_index) {
+  OpId compute(Task task, OpId after = {}) {
     task.kind = TaskKind::compute;
     task.stream = compute_;
     std::erase_if(task.kernels, [](const Kernel& kernel) { return kernel.bytes <= 0; });
-    return last_compute_ = program_.add(std::move(task), {after, std::exchange(waits_for_, no_index)});
+    last_compute_ = program_.add(std::move(task), {after, waits_for_});
+    waits_for_ = {};
+    return last_compute_;
   }
 
   // Returns `after` if the group is not needed.
-  Index collective(const char* name, Collective op, Slot slot, Index stream, double bytes, Index after,
+  OpId collective(const char* name, Collective op, Slot slot, StreamId stream, double bytes, OpId after,
                    Uneven uneven = Uneven::sent) {
-    if (!shared_.uses[slot]) return after;
+    if (!totals_.uses[slot]) return after;
     return program_.add({.kind = TaskKind::collective,
                          .name = name,
                          .stream = stream,
-                         .slot = slot,
+                         .slot = SlotId::at(Index{slot}),
                          .collective = op,
                          .uneven = uneven,
                          .bytes = Bytes::from(bytes)},
@@ -139,9 +142,9 @@ class Step {
     if (host_time.ps > 0)
       program_.add({.kind = TaskKind::host, .name = "host", .stream = compute_, .recorded = host_time});
     const Overlap& overlap = settings_.overlap;
-    const Index ids = collective("index exchange", Collective::all_to_all, index_slot,
+    const OpId ids = collective("index exchange", Collective::all_to_all, index_slot,
                                  overlap.index ? program_.stream("index exchange") : compute_,
-                                 load_.received_ids * index_bytes, no_index, Uneven::received);
+                                 load_.received_ids * index_bytes, {}, Uneven::received);
     if (fetch_seconds == 0) return;
     // Misses are known only from the ids, which a prefetching pipeline has had since the step before.
     const bool is_early = overlap.cache && overlap.index;
@@ -149,10 +152,10 @@ class Step {
                   .name = "cache fill",
                   .stream = is_early ? program_.stream("cache fill") : compute_,
                   .recorded = Time::from_seconds(fetch_seconds)},
-                 {overlap.index ? no_index : ids});
+                 {overlap.index ? OpId{} : ids});
   }
 
-  Index exchange_embeddings(Index after) {
+  OpId exchange_embeddings(OpId after) {
     const double element = element_bytes(settings_.forward_exchange);
     const auto run = [&](const char* name, Collective op, Slot slot, double elements) {
       after = collective(name, op, slot, exchange_, elements * element, after);
@@ -160,20 +163,20 @@ class Step {
     run("embedding reduce-scatter in host", Collective::reduce_scatter, host_slot, load_.host_scattered);
     run("embedding exchange between hosts", Collective::all_to_all, across_hosts_slot,
         load_.host_scattered / model_.layout.ranks_per_host());
-    if (shared_.total.direct > 0) run("embedding exchange", Collective::all_to_all, embedding_slot, load_.direct);
-    if (shared_.total.scattered > 0)
+    if (totals_.total.direct > 0) run("embedding exchange", Collective::all_to_all, embedding_slot, load_.direct);
+    if (totals_.total.scattered > 0)
       run("embedding reduce-scatter", Collective::reduce_scatter, embedding_slot, load_.scattered);
     return after;
   }
 
-  Index exchange_gradients(Index after) {
+  OpId exchange_gradients(OpId after) {
     const double element = element_bytes(settings_.backward_exchange);
     const auto run = [&](const char* name, Collective op, Slot slot, double elements) {
       after = collective(name, op, slot, exchange_, elements * element, after, Uneven::received);
     };
-    if (shared_.total.scattered > 0)
+    if (totals_.total.scattered > 0)
       run("gradient all-gather", Collective::all_gather, embedding_slot, load_.scattered / model_.layout.size());
-    if (shared_.total.direct > 0) run("gradient exchange", Collective::all_to_all, embedding_slot, load_.direct);
+    if (totals_.total.direct > 0) run("gradient exchange", Collective::all_to_all, embedding_slot, load_.direct);
     const double host_part = load_.host_scattered / model_.layout.ranks_per_host();
     run("gradient exchange between hosts", Collective::all_to_all, across_hosts_slot, host_part);
     run("gradient all-gather in host", Collective::all_gather, host_slot, host_part);
@@ -183,12 +186,13 @@ class Step {
   // From the last layer to the first, with an all-reduce whenever a bucket of gradients is full.
   void backward(const char* name, const Layers& layers, bool reduces) {
     std::vector<Kernel> kernels;
-    for (std::size_t i = layers.size(); i-- > 0;) {
-      const Layer& layer = layers[i];
+    for (std::size_t left = layers.size(); left > 0; --left) {
+      const Layer& layer = layers[left - 1];
       kernels.insert(kernels.end(), layer.backward.begin(), layer.backward.end());
       if (reduces) bucket_ += layer.parameters * element_bytes(settings_.activations());
       if (bucket_ < software_.bucket.real()) continue;
-      compute({.name = name, .kernels = std::exchange(kernels, {})});
+      compute({.name = name, .kernels = kernels});
+      kernels.clear();
       reduce_bucket();
     }
     if (!kernels.empty()) compute({.name = name, .kernels = std::move(kernels)});
@@ -196,14 +200,14 @@ class Step {
 
   void reduce_bucket() {
     if (bucket_ == 0) return;
-    reduced_ = collective("dense all-reduce", Collective::all_reduce, dense_slot, reduce_, std::exchange(bucket_, 0),
-                          last_compute_);
+    reduced_ = collective("dense all-reduce", Collective::all_reduce, dense_slot, reduce_, bucket_, last_compute_);
+    bucket_ = 0;
   }
 
   // Their gradients come from the rank's own samples, so they need not wait for the exchange.
   void reduce_replicated_rows() {
     if (load_.replicated_bytes == 0) return;
-    const Index summed = compute({.name = "replicated rows backward",
+    const OpId summed = compute({.name = "replicated rows backward",
                                   .recorded = software_.id_time.scaled(std::max(0.0, load_.ids - load_.received_ids)),
                                   .kernels = {sparse(load_.replicated_update_bytes)}});
     reduced_ = collective("replicated rows all-reduce", Collective::all_reduce, dense_slot, reduce_,
@@ -213,16 +217,16 @@ class Step {
   const Model& model_;
   const Settings& settings_;
   const Software& software_;
-  const Shared& shared_;
+  const GroupTotals& totals_;
   Index position_;
   const Load& load_;
   ProgramBuilder program_;
   StreamId compute_;
-  Index exchange_;
-  Index reduce_;
-  Index last_compute_ = no_index;
-  Index waits_for_ = no_index;  // a parent of the next compute
-  Index reduced_ = no_index;
+  StreamId exchange_;
+  StreamId reduce_;
+  OpId last_compute_;
+  OpId waits_for_;  // a parent of the next compute
+  OpId reduced_;
   double bucket_ = 0;
 };
 
@@ -249,14 +253,14 @@ double sync_seconds(const Model& model, const Load& load, const ByStorage<Storag
 
 Job make_job(const Model& model, const std::vector<Load>& loads, const ByStorage<StorageLink>& links) {
   const Layout& layout = model.layout;
-  const Shared shared(model, loads);
+  const GroupTotals totals(model, loads);
   JobBuilder builder;
   std::vector<ProgramId> programs(loads.size());
   for (Index position = 0; position < loads.size(); ++position) {
     const Load& load = loads[position];
     const bool repeats = position > 1 && load == loads[position - 1];  // the first may differ in its MLPs
     programs[position] =
-        repeats ? programs[position - 1] : builder.program(Step(model, shared, position, load).build(links));
+        repeats ? programs[position - 1] : builder.program(StepWriter(model, totals, position, load).build(links));
   }
 
   struct Shape {
@@ -276,8 +280,8 @@ Job make_job(const Model& model, const std::vector<Load>& loads, const ByStorage
     std::array<GroupId, slot_count>& own = slots[static_cast<Index>(rank)];
     for (Index slot = 0; slot < slot_count; ++slot) {
       const auto& [name, size, stride] = shapes[slot];
-      if (!shared.uses[slot]) {
-        own[slot] = no_index;
+      if (!totals.uses[slot]) {
+        own[slot] = GroupId{};
       } else if (rank / stride % size == 0) {
         own[slot] = builder.group(builder.name(name), rank, size, stride);
       } else {

@@ -33,6 +33,8 @@ struct Table {
   [[nodiscard]] double ids_per_sample() const;
   [[nodiscard]] double features() const { return static_cast<double>(lookups.size()); }
   [[nodiscard]] double weight_bytes() const { return static_cast<double>(rows) * dim * element_bytes(dtype); }
+
+  bool operator==(const Table&) const = default;
 };
 
 // Several tables, either alike or drawn from log-normal distributions whose means are those of `table`.
@@ -42,11 +44,15 @@ struct TableEntry {
     double dim = 0;
     double lookups = 0;
     std::int64_t seed = 0;
+
+  bool operator==(const Spread&) const = default;
   };
 
   Table table;
   int count = 1;
   Spread spread;
+
+  bool operator==(const TableEntry&) const = default;
 };
 
 void declare(Fields& fields, TableEntry& entry);

@@ -19,7 +19,7 @@ class DlrmWorkload final : public Workload {
 
   [[nodiscard]] Prepared prepare(const Cluster& cluster) const override {
     Prepared prepared;
-    const std::string& file = settings_.table_file.text;
+    const std::string& file = settings_.table_file;
     const std::vector<Table> tables =
         expand(file.empty() ? settings_.tables : read_table_file(file, prepared.warnings));
     const std::int64_t samples = settings_.samples(cluster.accelerators);
