@@ -1,6 +1,5 @@
-orrery_layer(api USES study report)
+orrery_layer(api USES scenario study report)
 set_target_properties(orrery_api PROPERTIES EXPORT_NAME orrery)
-add_dependencies(orrery orrery_api)  # so that `cmake --install` works after building the program alone
 
 install(TARGETS orrery_api orrery_study orrery_scenario orrery_report orrery_system orrery_network orrery_workload orrery_core
         EXPORT orrery INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

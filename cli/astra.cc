@@ -1,23 +1,18 @@
-#include "scenario/astra/astra.h"
+#include "api/astra.h"
 
-#include <fmt/core.h>
-
-#include <cmath>
-
+#include "api/commands.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
 #include "core/input/documents.h"
 #include "core/text.h"
 #include "report/astra_lines.h"
-#include "report/result_value.h"
-#include "study/run/run.h"
 
 namespace orrery::cli {
 namespace {
 
 struct AstraOptions {
-  scenario::astra::Flags flags;
+  api::AstraFlags flags;
   std::string json;
   std::string scenario;
   std::string logging = "empty";
@@ -25,19 +20,7 @@ struct AstraOptions {
   std::vector<std::string> unknown;
 };
 
-void check_flags(const AstraOptions& options, Warnings& warnings) {
-  const scenario::astra::Flags& flags = options.flags;
-  for (const auto& [name, scale] : {std::pair{"--compute-scale", flags.compute_scale},
-                                    {"--comm-scale", flags.communication_scale},
-                                    {"--injection-scale", flags.injection_scale}}) {
-    if (!std::isfinite(scale) || scale < 0)
-      throw InputError(fmt::format("{} is {}, but must be 0 or more.", name, scale));
-  }
-  if (flags.queues < 1 || flags.queues > 256)
-    throw InputError(fmt::format("--num-queues-per-dim is {}, but must be from 1 to 256.", flags.queues));
-  if (flags.compute_scale != 1 || flags.communication_scale != 1) {
-    warnings.add("astra_scales", "--compute-scale and --comm-scale take effect, where ASTRA-sim ignores them.");
-  }
+void warn_of_ignored_flags(const AstraOptions& options, Warnings& warnings) {
   if (options.logging != "empty")
     warnings.add("astra_logging", "--logging-configuration is ignored: results go to standard output alone.");
   std::string unknown;
@@ -46,18 +29,19 @@ void check_flags(const AstraOptions& options, Warnings& warnings) {
 }
 
 void run(const AstraOptions& options) {
-  Warnings warnings;
-  check_flags(options, warnings);
-  const scenario::astra::Flags& flags = options.flags;
+  const api::AstraFlags& flags = options.flags;
   const Outputs outputs({{"--json", options.json}, {"--emit-scenario", options.scenario}});
   for (const std::string& file : {flags.system, flags.network, flags.remote_memory}) outputs.spare_file(file);
-  scenario::Scenario scenario = scenario::read_scenario(outputs.spare(scenario::astra::translate(flags, warnings)));
+  Warnings warnings;
+  warn_of_ignored_flags(options, warnings);
+  const Value document = api::translate_astra(flags, warnings);
+  outputs.spare_files_of(document);
   print_warnings(warnings.list());
-  Result result = study::run(std::move(scenario), {.progress = ProgressBar("simulating").hook()});
+  Result result = api::run(document, ProgressBar().watch());
   print_warnings(result.warnings);
   result.warnings.insert(result.warnings.begin(), warnings.list().begin(), warnings.list().end());
   if (!options.scenario.empty()) write_output(options.scenario, to_yaml(result.scenario));
-  if (!options.json.empty()) write_output(options.json, to_json(report::to_value(result)));
+  if (!options.json.empty()) write_output(options.json, to_json(result));
   if (!outputs.use_standard_output()) print(report::astra_lines(result));
 }
 
@@ -65,7 +49,7 @@ void run(const AstraOptions& options) {
 
 Command astra_command() {
   const auto options = std::make_shared<AstraOptions>();
-  scenario::astra::Flags& flags = options->flags;
+  api::AstraFlags& flags = options->flags;
   return {"astra",
           "Run ASTRA-sim's files, with its flags and its output lines",
           {{"--workload-configuration", &flags.workload, "The PREFIX of the Chakra traces PREFIX.RANK.et", true},

@@ -1,8 +1,5 @@
-#include "cli/explained_files.h"
 #include "cli/scenario_options.h"
-#include "core/input/documents.h"
-#include "report/explanation_text.h"
-#include "report/explanation_value.h"
+#include "cli/view_options.h"
 
 namespace orrery::cli {
 namespace {
@@ -10,16 +7,16 @@ namespace {
 struct ExplainOptions {
   ScenarioOptions scenario;
   std::string json;
-  ExplainedFiles files;
+  ViewOptions views;
 };
 
-void explain(const ExplainOptions& options) {
-  const Outputs outputs = options.files.outputs_with({{"--json", options.json}});
-  const study::Explained out = options.files.explain(options.scenario.document(outputs), true);
-  print_warnings(out.result.warnings);
-  options.files.write(out);
-  if (!options.json.empty()) write_output(options.json, to_json(report::to_value(out.result, out.explanation)));
-  if (!outputs.use_standard_output()) print(report::explanation_text(out.result, out.explanation));
+void run_explain(const ExplainOptions& options) {
+  const Outputs outputs = options.views.outputs_with({{"--json", options.json}});
+  const api::Views out = options.views.explain(options.scenario.document(outputs), true);
+  print_warnings(out.explained.result.warnings);
+  options.views.write(out);
+  if (!options.json.empty()) write_output(options.json, to_json(out.explained));
+  if (!outputs.use_standard_output()) print(to_text(out.explained));
 }
 
 }  // namespace
@@ -28,7 +25,7 @@ Command explain_command() {
   const auto options = std::make_shared<ExplainOptions>();
   const Option json{"--json", &options->json, "Write the result and its explanation to this file; - prints them alone"};
   return {"explain", "Show the critical path, and what would help most",
-          options->scenario.with(options->files.after({json})), [options] { explain(*options); }};
+          options->scenario.with(options->views.after({json})), [options] { run_explain(*options); }};
 }
 
 }  // namespace orrery::cli

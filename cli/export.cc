@@ -1,5 +1,3 @@
-#include "study/export/export.h"
-
 #include <fmt/core.h>
 
 #include "cli/scenario_options.h"
@@ -18,12 +16,11 @@ void run(const ExportOptions& options) {
   const std::filesystem::path written = std::filesystem::path(options.folder) / "scenario.yaml";
   std::error_code absent;
   const Outputs outputs({{"--out", std::filesystem::exists(written, absent) ? written.string() : ""}});
-  const scenario::Scenario scenario = scenario::read_scenario(options.scenario.document(outputs));
-  const study::Exported exported =
-      with_progress("exporting", [&] { return study::export_chakra(scenario, options.folder); });
+  const api::ExportedTraces exported =
+      api::export_chakra(options.scenario.document(outputs), options.folder, ProgressBar().watch());
   print_warnings(exported.warnings);
   print(fmt::format("Wrote {} ({}) and groups.json. The scenario that runs them is {}\n",
-                    counted(scenario.accelerators, "trace"), rounded(exported.size), written.string()));
+                    counted(exported.ranks, "trace"), rounded(exported.size), written.string()));
 }
 
 }  // namespace

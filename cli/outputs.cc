@@ -45,7 +45,11 @@ fs::path as_trace_of(const fs::path& prefix, const fs::path& output) {
 }  // namespace
 
 void write_output(const std::string& path, std::string_view text) {
-  is_standard_output(path) ? print(text) : write_file(path, text);
+  if (is_standard_output(path)) {
+    print(text);
+  } else {
+    write_file(path, text);
+  }
 }
 
 Outputs::Outputs(std::vector<Output> outputs) {
@@ -80,11 +84,10 @@ void Outputs::spare_file(const fs::path& input) const {
   }
 }
 
-Value Outputs::spare(Value document) const {
+void Outputs::spare_files_of(const Value& document) const {
   std::set<std::string> files;
   if (!existing_.empty()) collect_files(document, "", files);
   for (const std::string& file : files) spare_file(file);
-  return document;
 }
 
 }  // namespace orrery::cli

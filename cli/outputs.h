@@ -26,8 +26,8 @@ class Outputs {
 
   // None may be this file.
   void spare_file(const std::filesystem::path& input) const;
-  // None may be a file that the document came from, or that it names. Returns the document.
-  [[nodiscard]] Value spare(Value document) const;
+  // None may be a file that the document came from, or that it names.
+  void spare_files_of(const Value& document) const;
 
   [[nodiscard]] bool use_standard_output() const { return use_standard_output_; }
 

@@ -1,11 +1,7 @@
-#include "study/run/run.h"
-
-#include "cli/explained_files.h"
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
+#include "cli/view_options.h"
 #include "core/input/documents.h"
-#include "report/result_value.h"
-#include "report/summary.h"
 
 namespace orrery::cli {
 namespace {
@@ -14,27 +10,26 @@ struct RunOptions {
   ScenarioOptions scenario;
   std::string json;
   std::string plan;
-  ExplainedFiles files;
+  ViewOptions views;
 };
 
-study::Explained simulate(const RunOptions& options, const Value& document) {
-  if (options.files.any()) return options.files.explain(document, false);
-  ProgressBar bar("simulating");
-  return {study::run(scenario::read_scenario(document), {.progress = bar.hook()}), {}, {}};
+api::Views simulate_with_views(const RunOptions& options, const Value& document) {
+  if (options.views.any()) return options.views.explain(document, false);
+  return {{api::run(document, ProgressBar().watch()), {}}};
 }
 
 void run(const RunOptions& options) {
-  const Outputs outputs = options.files.outputs_with({{"--json", options.json}, {"--save-plan", options.plan}});
-  const study::Explained out = simulate(options, options.scenario.document(outputs));
-  print_warnings(out.result.warnings);
+  const Outputs outputs = options.views.outputs_with({{"--json", options.json}, {"--save-plan", options.plan}});
+  const api::Views out = simulate_with_views(options, options.scenario.document(outputs));
+  const Result& result = out.explained.result;
+  print_warnings(result.warnings);
   if (!options.plan.empty()) {
-    if (out.result.plan.is_null())
-      throw InputError("--save-plan is for a dlrm workload, whose tables have a shard plan.");
-    write_output(options.plan, to_yaml(out.result.plan));
+    if (result.plan.is_null()) throw InputError("--save-plan is for a dlrm workload, whose tables have a shard plan.");
+    write_output(options.plan, to_yaml(result.plan));
   }
-  options.files.write(out);
-  if (!options.json.empty()) write_output(options.json, to_json(report::to_value(out.result)));
-  if (!outputs.use_standard_output()) print(report::summary(out.result));
+  options.views.write(out);
+  if (!options.json.empty()) write_output(options.json, to_json(result));
+  if (!outputs.use_standard_output()) print(to_text(result));
 }
 
 }  // namespace
@@ -43,7 +38,7 @@ Command run_command() {
   const auto options = std::make_shared<RunOptions>();
   return {"run", "Simulate a scenario",
           options->scenario.with(
-              options->files.after({{"--json", &options->json, "Write the result to this file; - prints it alone"},
+              options->views.after({{"--json", &options->json, "Write the result to this file; - prints it alone"},
                                     {"--save-plan", &options->plan, "Write a DLRM's shard plan to this file"}})),
           [options] { run(*options); }};
 }
@@ -52,9 +47,9 @@ Command check_command() {
   const auto options = std::make_shared<ScenarioOptions>();
   return {"check", "Validate a scenario, and print it with its includes and defaults filled in", options->with(),
           [options] {
-            const scenario::Scenario scenario = scenario::read_scenario(options->document(Outputs({})));
-            print_warnings(with_progress("checking", [&] { return study::check(scenario); }));
-            print(to_yaml(scenario.resolved));
+            const api::Checked checked = api::check(options->document(Outputs({})), ProgressBar().watch());
+            print_warnings(checked.warnings);
+            print(to_yaml(checked.scenario));
           }};
 }
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "api/commands.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
-#include "scenario/document.h"
 
 namespace orrery::cli {
 
@@ -22,7 +22,9 @@ struct ScenarioOptions {
   }
   [[nodiscard]] Value document(const Outputs& outputs) const {
     outputs.spare_file(file);
-    return outputs.spare(scenario::load_document(file, assignments));
+    Value loaded = load(file, assignments);
+    outputs.spare_files_of(loaded);
+    return loaded;
   }
 };
 

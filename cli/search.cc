@@ -1,9 +1,6 @@
-#include "study/search/search.h"
-
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
 #include "core/input/documents.h"
-#include "report/search_report.h"
 
 namespace orrery::cli {
 namespace {
@@ -17,16 +14,15 @@ struct SearchOptions {
 
 void search(const SearchOptions& options) {
   const Outputs outputs({{"--json", options.json}, {"--emit-scenario", options.winner}});
-  const SearchResult found =
-      study::search(options.scenario.document(outputs), options.jobs, ProgressBar("searching").hook());
+  const SearchResult found = api::search(options.scenario.document(outputs), options.jobs, ProgressBar().watch());
   print_warnings(found.warnings);
   if (!found.best.empty()) print_warnings(found.best.front().result.warnings);
   if (!options.winner.empty()) {
     if (found.best.empty()) throw InputError("--emit-scenario has no winner to write.");
     write_output(options.winner, to_yaml(found.best.front().result.scenario));
   }
-  if (!options.json.empty()) write_output(options.json, to_json(report::to_value(found)));
-  if (!outputs.use_standard_output()) print(report::summary(found));
+  if (!options.json.empty()) write_output(options.json, to_json(found));
+  if (!outputs.use_standard_output()) print(to_text(found));
 }
 
 }  // namespace

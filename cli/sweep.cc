@@ -1,4 +1,4 @@
-#include "study/sweep/sweep.h"
+#include "api/sweep.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,6 @@
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "report/sweep_file.h"
-#include "report/sweep_page.h"
 
 namespace orrery::cli {
 namespace {
@@ -40,25 +39,17 @@ void print_tally(const report::SweepTable& table, const std::string& out, std::s
 Option page_option(std::string& path) { return {"--report", &path, "Write an HTML page of the rows to this file"}; }
 
 void write_page(const std::string& path, const report::SweepTable& table) {
-  if (path.empty()) return;
-  std::vector<std::string> swept = table.keys();
-  const Value rows = table.to_value();
-  if (!rows.items().empty() && rows.items().front().find("case") != nullptr) swept.emplace_back("case");
-  write_output(path, report::sweep_page(swept, rows));
+  if (!path.empty()) write_output(path, api::sweep_page(table));
 }
 
 void sweep(const SweepOptions& options) {
   const Outputs outputs({{"--out", options.out}, {"--report", options.page}});
-  const study::Shard shard = study::Shard::parse(options.shard);
-  const study::Sweep sweep(options.scenario.document(outputs));
-  report::SweepFile file(options.out == "-" ? "" : options.out,
-                         {sweep.space().keys(), sweep.space().size(), sweep.fingerprint()}, options.overwrite);
+  api::check_shard(options.shard);
+  const api::Sweep all(options.scenario.document(outputs));
+  report::SweepFile file(options.out == "-" ? "" : options.out, all.empty_table(), options.overwrite);
   const std::size_t resumed = file.table().rows();
-  const auto left = shard.points(sweep.space().size(), [&](std::size_t point) { return file.table().has(point); });
-  const auto record = [&](const study::Sweep::Outcome& outcome) {
-    file.add(report::sweep_row(outcome.point, outcome.labels, outcome.result, outcome.error));
-  };
-  sweep.run(left, options.jobs, record, ProgressBar("sweeping " + points(left.size())).hook());
+  const auto keep = [&](const Value& row) { file.add(row); };
+  all.run(api::missing_points(file.table(), options.shard), options.jobs, keep, ProgressBar().watch());
   file.close();
   if (options.out == "-") print(file.table().to_csv());
   write_page(options.page, file.table());
@@ -70,14 +61,7 @@ void merge(const MergeOptions& options) {
   const Outputs outputs({{"--out", options.out}, {"--report", options.page}});
   const Outputs page({{"--report", options.page}});
   for (const std::string& file : options.files) page.spare_file(file);
-  report::SweepTable table = report::merge_sweep_files(options.files);
-  if (std::error_code absent; options.out != "-" && std::filesystem::is_regular_file(options.out, absent) &&
-                              std::filesystem::file_size(options.out) > 0) {
-    const report::SweepTable earlier = report::merge_sweep_files({&options.out, 1});
-    if (!earlier.is_same_sweep(table))
-      throw InputError(options.out + ": holds the rows of another sweep. Delete it, or write to another file.");
-    table.add(earlier);
-  }
+  const report::SweepTable table = api::merge_sweeps(options.files, options.out == "-" ? "" : options.out);
   write_output(options.out, table.to_csv());
   if (table.rows() < table.points()) {
     print_error(

@@ -23,36 +23,45 @@ void print_warnings(std::span<const Warning> warnings) {
   for (const Warning& warning : warnings) print_error("warning: " + warning.message + "\n");
 }
 
-ProgressBar::ProgressBar(std::string label) : label_(std::move(label)) {
+ProgressBar::ProgressBar() {
   if (isatty(STDERR_FILENO) != 0) drawer_ = std::jthread([this](const std::stop_token& stop) { draw_until(stop); });
 }
 
-Progress ProgressBar::hook() {
-  return [this](double done) {
-    if (done_.exchange(done) == 0) measured_from_ = Clock::now();
-    return true;
-  };
+api::Watch ProgressBar::watch() {
+  return {.status = [this](std::string_view activity, double done) { update(activity, done); }};
+}
+
+void ProgressBar::update(std::string_view activity, double done) {
+  const std::scoped_lock lock(mutex_);
+  if (activity != activity_ || done_ == 0) measured_from_ = Clock::now();
+  activity_ = activity;
+  done_ = std::clamp(done, 0.0, 1.0);
+}
+
+std::string ProgressBar::line() const {
+  constexpr int width = 24;
+  const auto since = [](Clock::time_point when) { return std::chrono::duration<double>(Clock::now() - when).count(); };
+  const std::scoped_lock lock(mutex_);
+  if (done_ == 0) return fmt::format("{}, {:.0f} s so far", activity_, since(start_));
+  const std::string bar(static_cast<std::size_t>(done_ * width), '#');
+  const double left = since(measured_from_) * (1 - done_) / done_;
+  return fmt::format("{} [{:<{}}] {:.0f}%, {:.0f} s left", activity_, bar, width, 100 * done_, left);
 }
 
 void ProgressBar::draw_until(const std::stop_token& stop) const {
-  constexpr int width = 30;
+  using namespace std::chrono_literals;
+  const std::string clear_line = "\r\033[K";
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any never_told;
-  const auto pause = [&](int milliseconds) {
-    return !never_told.wait_for(lock, stop, std::chrono::milliseconds(milliseconds),
-                                [&] { return stop.stop_requested(); });
+  const auto pause = [&](std::chrono::milliseconds time) {
+    return !never_told.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
   };
-  const auto since = [](Clock::time_point when) { return std::chrono::duration<double>(Clock::now() - when).count(); };
-  if (!pause(1000)) return;
+  if (!pause(1s)) return;
   do {
-    const double done = std::clamp(done_.load(), 0.0, 1.0);
-    const std::string bar(static_cast<std::size_t>(done * width), '#');
-    print_error(done == 0 ? fmt::format("\r\033[K{}, {:.0f} s so far", label_, since(start_))
-                          : fmt::format("\r\033[K{} [{:<{}}] {:.0f}%, {:.0f} s left", label_, bar, width, 100 * done,
-                                        since(measured_from_) * (1 - done) / done));
-  } while (pause(200));
-  print_error("\r\033[K");
+    print_error(clear_line + line());
+  } while (pause(200ms));
+  print_error(clear_line);
 }
 
 }  // namespace orrery::cli

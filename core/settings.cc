@@ -140,7 +140,8 @@ std::vector<KeyEntry> Fields::catalogue(const Declare& declare) {
 void Fields::word(std::string_view key, std::string& target, const std::vector<std::string>& names,
                   std::string_view help) {
   if (cataloguing()) return record(key, alternatives(names), target.empty() ? "required" : target, help);
-  field(key, &target, codec_for<std::string>, target.empty() ? fmt::format("Use {}.", alternatives(names)) : "", {},
+  const bool is_missing = target.empty() && given(key) == nullptr;
+  field(key, &target, codec_for<std::string>, is_missing ? fmt::format("Use {}.", alternatives(names)) : "", {},
         target.empty());
   if (given(key) != nullptr && std::ranges::find(names, target) == names.end()) {
     fail(key, fmt::format("is {}. Did you mean {}? It can be {}.", in_quotes(target), nearest(target, names),
@@ -271,7 +272,7 @@ void Fields::finish() const {
 }
 
 std::string Fields::path_to(std::string_view key) const {
-  return path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key);
+  return path_.empty() ? std::string(key) : (path_ + ".").append(key);
 }
 
 }  // namespace orrery

@@ -5,21 +5,11 @@
 
 #include <chrono>
 
+#include "api/sweep.h"
 #include "cli/command.h"
 #include "core/input/documents.h"
-#include "core/version.h"
-#include "report/explanation_text.h"
-#include "report/explanation_value.h"
 #include "report/result_value.h"
-#include "report/run_page.h"
-#include "report/search_report.h"
-#include "report/summary.h"
 #include "report/sweep_file.h"
-#include "scenario/document.h"
-#include "study/explain/explain.h"
-#include "study/run/run.h"
-#include "study/search/search.h"
-#include "study/sweep/sweep.h"
 
 namespace orrery::python {
 namespace {
@@ -29,9 +19,9 @@ using Strings = std::vector<std::string>;
 using Points = std::vector<std::size_t>;
 using Texts = std::pair<std::string, py::bytes>;  // JSON, and what the command line prints
 
-// Runs `work(progress)` without the GIL. Ten times a second the hook takes it back, to let Python's signal handlers
+// Runs `work(watch)` without the GIL. Ten times a second the hook takes it back, to let Python's signal handlers
 // run and to call `observer`, unless that is None. What they raise ends the work, and is raised here.
-void without_gil(const py::object& observer, const std::function<void(const Progress&)>& work) {
+void without_gil(const py::object& observer, const std::function<void(const api::Watch&)>& work) {
   using Clock = std::chrono::steady_clock;
   constexpr auto interval = std::chrono::milliseconds(100);
   std::exception_ptr raised;
@@ -50,7 +40,7 @@ void without_gil(const py::object& observer, const std::function<void(const Prog
   };
   try {
     const py::gil_scoped_release released;
-    work(hook);
+    work({hook});
   } catch (const Stopped&) {
     if (!raised) throw;
   }
@@ -62,13 +52,10 @@ void forget_lines(Value& value) {
   for (Value& item : value.items()) forget_lines(item);
 }
 
-Value parse(const std::string& json, const Strings& assignments) {
+Value from_json(const std::string& json, const Strings& assignments) {
   Value layer = parse_yaml(json, {"scenario", ""});  // which, unlike parse_json, tells 1.0 from 1
   forget_lines(layer);
-  Value document = Value::map();
-  scenario::overlay(document, layer);
-  for (const std::string& assignment : assignments) scenario::assign(document, assignment);
-  return document;
+  return api::assemble(std::move(layer), assignments);
 }
 
 // Places go along, so that a worker finds the same files, and words its errors the same way.
@@ -93,7 +80,11 @@ Value unpickled(const py::tuple& state) {
   if (kind == Value::Kind::map) value = Value::map();
   for (const py::handle entry : state[3]) {
     Value item = unpickled(entry.cast<py::tuple>());
-    value.is_map() ? value.append(keys.at(value.items().size()), std::move(item)) : value.push(std::move(item));
+    if (value.is_map()) {
+      value.append(keys.at(value.items().size()), std::move(item));
+    } else {
+      value.push(std::move(item));
+    }
   }
   if (!state[4].is_none()) {
     const auto [name, folder] = state[4].cast<std::pair<std::string, std::string>>();
@@ -104,60 +95,49 @@ Value unpickled(const py::tuple& state) {
 
 Texts simulate(const Value& document) {
   Result result;
-  without_gil(py::none(), [&](const Progress& hook) {
-    result = study::run(scenario::read_scenario(document), {.progress = hook});
-  });
+  without_gil(py::none(), [&](const api::Watch& watch) { result = api::run(document, watch); });
   Value value = report::to_value(result);
   if (!result.plan.is_null()) value.set("shard_plan", result.plan);
-  return {to_json(value), report::summary(result)};
+  return {to_json(value), to_text(result)};
 }
 
 std::tuple<std::string, py::bytes, py::bytes> explain(const Value& document, bool what_ifs, bool page) {
-  study::Explained all;
-  std::string html;
-  without_gil(py::none(), [&](const Progress& hook) {
-    all = study::explain(document, {.what_ifs = what_ifs, .timeline = page, .progress = hook});
-    if (page) html = report::run_page(all.result, all.explanation, all.timeline);
+  api::Views views;
+  without_gil(py::none(), [&](const api::Watch& watch) {
+    views = api::explain(document, {.what_ifs = what_ifs, .page = page}, watch);
   });
-  return {to_json(report::to_value(all.result, all.explanation)), report::explanation_text(all.result, all.explanation),
-          html};
+  return {to_json(views.explained), to_text(views.explained), views.page};
 }
 
 Texts search(const Value& document, int jobs, const py::object& observer) {
   SearchResult found;
-  without_gil(observer, [&](const Progress& hook) { found = study::search(document, jobs, hook); });
-  return {to_json(report::to_value(found)), report::summary(found)};
+  without_gil(observer, [&](const api::Watch& watch) { found = api::search(document, jobs, watch); });
+  return {to_json(found), to_text(found)};
 }
 
-void for_each_row(const study::Sweep& sweep, const Points& points, int jobs, const py::object& observer,
-                  const std::function<void(Value)>& take) {
-  const auto finished = [&](const study::Sweep::Outcome& outcome) {
-    take(report::sweep_row(outcome.point, outcome.labels, outcome.result, outcome.error));
-  };
-  without_gil(observer, [&](const Progress& hook) { sweep.run(points, jobs, finished, hook); });
+void for_each_row(const api::Sweep& sweep, const Points& points, int jobs, const py::object& observer,
+                  const std::function<void(const Value&)>& take) {
+  without_gil(observer, [&](const api::Watch& watch) { sweep.run(points, jobs, take, watch); });
 }
 
 // A worker's share of a sweep, for `SweepFile.add`.
-std::string rows_of(const study::Sweep& sweep, const Points& points) {
+std::string rows_of(const api::Sweep& sweep, const Points& points) {
   Value rows = Value::list();
-  for_each_row(sweep, points, 1, py::none(), [&](Value row) { rows.push(std::move(row)); });
+  for_each_row(sweep, points, 1, py::none(), [&](const Value& row) { rows.push(row); });
   return to_json(rows);
 }
 
 void bind_sweeps(py::module_& module) {
+  using api::Sweep;
   using report::SweepFile;
-  using study::Sweep;
   py::class_<Sweep>(module, "Sweep").def(py::init<Value>()).def("rows", rows_of);
   py::class_<SweepFile>(module, "SweepFile")
       .def(py::init([](const Sweep& sweep, const std::string& path, bool overwrite) {
         const py::gil_scoped_release released;
-        return SweepFile(path, {sweep.space().keys(), sweep.space().size(), sweep.fingerprint()}, overwrite);
+        return SweepFile(path, sweep.empty_table(), overwrite);
       }))
       .def("missing",
-           [](const SweepFile& file, const std::string& text) {
-             return study::Shard::parse(text).points(file.table().points(),
-                                                     [&](std::size_t point) { return file.table().has(point); });
-           })
+           [](const SweepFile& file, const std::string& text) { return api::missing_points(file.table(), text); })
       .def("run",
            [](SweepFile& file, const Sweep& sweep, const Points& points, int jobs, const py::object& observer) {
              for_each_row(sweep, points, jobs, observer, [&](const Value& row) { file.add(row); });
@@ -184,9 +164,8 @@ void bind(py::module_& module) {
   py::register_exception<InputError>(module, "InputError", PyExc_ValueError).attr("__module__") = "orrery";
   py::register_exception<DeadlockError>(module, "DeadlockError", PyExc_RuntimeError).attr("__module__") = "orrery";
   py::class_<Value>(module, "Document").def(py::pickle(&pickled, &unpickled));
-  module.def("load",
-             [](const std::string& path, const Strings& changes) { return scenario::load_document(path, changes); });
-  module.def("parse", parse);
+  module.def("load", [](const std::string& path, const Strings& changes) { return load(path, changes); });
+  module.def("parse", from_json);
   module.def("simulate", simulate);
   module.def("explain", explain);
   module.def("search", search);

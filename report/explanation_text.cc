@@ -25,9 +25,9 @@ std::span<const Item> first_rows(const std::vector<Item>& items) {
 
 std::string explanation_text(const Result& result, const Explanation& explanation) {
   const CriticalPath& path = explanation.path;
-  const auto parts = [&](std::span<const PathPart> all, std::size_t most) {
+  const auto parts = [&](std::span<const PathTotal> all, std::size_t most) {
     std::string lines;
-    for (const PathPart& part : leading(all, most))
+    for (const PathTotal& part : leading(all, most))
       lines += share_line(short_name(part.name), part.time, result.step_time);
     return lines;
   };

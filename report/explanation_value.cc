@@ -5,7 +5,7 @@
 namespace orrery::report {
 namespace {
 
-Value entry(const PathPart& part) {
+Value entry(const PathTotal& part) {
   return Value::map({{"name", part.name}, {"time_s", part.time.seconds()}, {"operations", part.count}});
 }
 

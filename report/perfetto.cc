@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 
 #include "core/input/documents.h"
 #include "core/text.h"
+#include "report/timeline_excerpt.h"
 
 namespace orrery::report {
 namespace {
@@ -18,7 +20,42 @@ std::string microseconds(std::int64_t ns) { return fmt::format("{}.{:03}", ns / 
 // Perfetto 52 takes the closing quote of a string that ends in a backslash for an escaped one.
 std::string literal(const std::string& text) {
   std::string json(trimmed(to_json(text)));
-  return text.ends_with('\\') ? json.replace(json.size() - 2, 1, "u005c") : json;
+  if (text.ends_with('\\')) json.replace(json.size() - 2, 1, "u005c");
+  return json;
+}
+
+// A label's share of an event.
+struct Phrases {
+  std::string title;
+  std::string arguments;  // each with a comma after it
+};
+
+Phrases phrases_of(const Label& label) {
+  Phrases phrases{fmt::format(R"("name":{},"cat":"{}")", literal(label.name), name_of(label.activity)), ""};
+  if (label.bytes.count > 0) phrases.arguments += fmt::format(R"("bytes":{},)", label.bytes.count);
+  if (label.activity == Activity::communication) {
+    phrases.arguments += fmt::format(R"("operation":"{}","tier":{},"group":{},)", label.operation, literal(label.tier),
+                                     literal(label.group));
+  }
+  return phrases;
+}
+
+// In bytes of the file. An event's keys, numbers and times come to about `event_bytes`, beside its label.
+TimelineBudget trace_budget() {
+  constexpr std::size_t event_bytes = 100;
+  constexpr std::size_t stages_of_a_deep_pipeline = 16;
+  const auto of_slice = [](const Label& label) {
+    const Phrases phrases = phrases_of(label);
+    const std::size_t events = label.operation == "send_receive" ? 2 : 1;  // with its end of an arrow
+    return events * event_bytes + phrases.title.size() + phrases.arguments.size();
+  };
+  return {.total = static_cast<std::size_t>(max_trace_size.count),
+          .least_classes = stages_of_a_deep_pipeline,
+          .most_classes = std::numeric_limits<std::size_t>::max(),
+          .of_slice = of_slice,
+          .of_wait = event_bytes + event_bytes / 4,
+          .of_sample = event_bytes,
+          .of_track = 2 * event_bytes};
 }
 
 class Writer {
@@ -29,18 +66,12 @@ class Writer {
       first_threads_.push_back(threads + 1);
       threads += static_cast<int>(ranks.tracks.size());
     }
-    for (const Label& label : timeline.labels) {
-      Phrases phrases{fmt::format(R"("name":{},"cat":"{}")", literal(label.name), name_of(label.activity)), ""};
-      if (label.bytes.count > 0) phrases.arguments += fmt::format(R"("bytes":{},)", label.bytes.count);
-      if (label.activity == Activity::communication) {
-        phrases.arguments += fmt::format(R"("operation":"{}","tier":{},"group":{},)", label.operation,
-                                         literal(label.tier), literal(label.group));
-      }
-      phrases_.push_back(std::move(phrases));
-    }
+    note_process_ = threads + 1;
+    for (const Label& label : timeline.labels) phrases_.push_back(phrases_of(label));
   }
 
-  std::string write() && {
+  std::string write(const std::string& note) && {
+    if (!note.empty()) write_note(note);
     name("process", network_process, 0, "network", -1);
     for (const Timeline::TierLoad& tier : timeline_.tiers) {
       const std::string counter = literal(tier.tier + " use");
@@ -51,17 +82,12 @@ class Writer {
     for (Index index = 0; index < timeline_.classes.size(); ++index) write_class(index);
     for (std::size_t id = 0; id < timeline_.messages.size(); ++id) write_arrow(timeline_.messages[id], id + 1);
     text_.resize(text_.size() - 2);
-    return std::move(text_ += "\n]}\n");
+    text_ += "\n]}\n";
+    return std::move(text_);
   }
 
  private:
   static constexpr int network_process = 1;
-
-  // A label's share of an event.
-  struct Phrases {
-    std::string title;
-    std::string arguments;  // each with a comma after it
-  };
 
   template <class... Arguments>
   void event(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
@@ -84,6 +110,14 @@ class Writer {
   void span(std::string_view title, int pid, int tid, Time start, Time end, std::string_view arguments) {
     event(R"("ph":"X",{},"pid":{},"tid":{},"ts":{},"dur":{},"args":{{{}}})", title, pid, tid,
           microseconds(nanoseconds(start)), microseconds(nanoseconds(end) - nanoseconds(start)), arguments);
+  }
+
+  // As a slice across the whole step, above all else, since viewers hide a file's metadata.
+  void write_note(const std::string& note) {
+    const int tid = note_process_ + 1;
+    name("process", note_process_, 0, "not all is shown", -2);
+    name("thread", note_process_, tid, "note", 0);
+    span(fmt::format(R"("name":{},"cat":"note")", literal(note)), note_process_, tid, {}, timeline_.end, "");
   }
 
   void write_class(Index index) {
@@ -122,12 +156,21 @@ class Writer {
 
   const Timeline& timeline_;
   std::vector<int> first_threads_;  // by class. No thread shares its number with another, or with a process
+  int note_process_ = 0;
   std::vector<Phrases> phrases_;
   std::string text_ = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n";
 };
 
 }  // namespace
 
-std::string perfetto_trace(const Timeline& timeline) { return Writer(timeline).write(); }
+std::string perfetto_trace(const Timeline& timeline, Warnings& warnings) {
+  const Timeline shown = excerpt(timeline, trace_budget());
+  std::string note = what_is_left_out(shown, shown.classes.size());
+  if (!note.empty()) {
+    note.insert(0, "The trace is cut to a size that Perfetto opens. ");
+    warnings.add("timeline_cut", note);
+  }
+  return Writer(shown).write(note);
+}
 
 }  // namespace orrery::report

@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "report/html/markup.h"
 #include "report/html/timeline_data.h"
+#include "report/timeline_excerpt.h"
 #include "report/wording.h"
 
 namespace orrery::report {
@@ -123,16 +124,17 @@ Html breakdown(const Result& result) {
   return card("Where the time goes", {}, element("div.stacks", bars + element("span", {}) + element("div.keys", keys)));
 }
 
-Html timeline_card(const Result& result, const Timeline& timeline) {
+Html timeline_card(const Result& result, const Timeline& timeline, Warnings& warnings) {
   if (timeline.end.ps == 0) return {};
-  Value numbers = packed(timeline);
+  const Timeline shown = excerpt_for_page(timeline);
+  Value numbers = packed(shown);
   numbers.set("kinds_of_rank", result.classes.size());
   if (result.memory.capacity) numbers.set("capacity", result.memory.capacity->count);
-  const std::size_t shown = numbers.find("classes")->items().size();
   std::string note = "Scroll to zoom, drag to pan, and click a rank to show or hide its streams.";
-  if (shown < result.classes.size()) {
-    note += fmt::format(" These are {} of the {} kinds of rank: the most critical, and the fullest.", shown,
-                        with_commas(std::ssize(result.classes)));
+  if (const std::string left_out = what_is_left_out(shown, numbers.find("classes")->items().size());
+      !left_out.empty()) {
+    note += " " + left_out;
+    warnings.add("report_timeline_cut", "The report's timeline is cut to keep the page quick. " + left_out);
   }
   const Html controls = element("output", {}, {{"id", "view"}}) +
                         element("button", "+", {{"id", "zoom-in"}, {"aria-label", "Zoom in"}}) +
@@ -162,9 +164,9 @@ Html time_row(const std::string& name, Activity activity, Time time, Time whole)
                            bar_cell(name_of(activity), share(time, whole)));
 }
 
-Html path_table(const char* title, std::span<const PathPart> parts, Time whole, std::size_t most = most_parts) {
+Html path_table(const char* title, std::span<const PathTotal> parts, Time whole, std::size_t most = most_parts) {
   Html rows;
-  for (const PathPart& part : leading(parts, most)) rows += time_row(part.name, part.activity, part.time, whole);
+  for (const PathTotal& part : leading(parts, most)) rows += time_row(part.name, part.activity, part.time, whole);
   return table(headers(title, {"Time", "Of step"}), rows);
 }
 
@@ -229,10 +231,11 @@ Html waits(const Result& result, std::span<const Wait> all) {
 
 }  // namespace
 
-std::string run_page(const Result& result, const Explanation& explanation, const Timeline& timeline) {
+std::string run_page(const Result& result, const Explanation& explanation, const Timeline& timeline,
+                     Warnings& warnings) {
   const Html scenario = element("details", element("summary", "Every setting, with defaults filled in") +
                                                element("pre", to_yaml(result.scenario)));
-  const Html body = headline(result, explanation) + breakdown(result) + timeline_card(result, timeline) +
+  const Html body = headline(result, explanation) + breakdown(result) + timeline_card(result, timeline, warnings) +
                     columns(what_ifs(result, explanation.what_ifs), exposures(result)) +
                     critical_path(result, explanation.path) + shard_map(result) + network(explanation) +
                     waits(result, explanation.waits) +

@@ -73,7 +73,10 @@ void SweepFile::add(const Value& row) {
   if (table_.has(point)) return;
   table_.add(row);
   if (!file_) return;
-  if (table_.columns().size() != columns_written_) return rewrite();
+  if (table_.columns().size() != columns_written_) {
+    rewrite();
+    return;
+  }
   const std::string line = table_.csv_row(point);
   if (std::fwrite(line.data(), 1, line.size(), file_.get()) == line.size() && std::fflush(file_.get()) == 0) return;
   const std::string cause = std::generic_category().message(errno);

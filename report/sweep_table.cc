@@ -12,11 +12,14 @@
 namespace orrery::report {
 namespace {
 
+constexpr std::size_t usual_columns = 48;
 const std::array<std::string, 3> last_columns{"warnings", "error", "sweep_id"};
 
-void add_scalars(Value& row, const std::string& key, const Value& value) {
-  if (value.is_scalar() && row.find(key) == nullptr) row.append(key, value.text());
-  for (std::size_t i = 0; i < value.keys().size(); ++i) add_scalars(row, key + "." + value.keys()[i], value.items()[i]);
+// A swept key keeps its label, even if the result has the same key.
+void add_scalars(Value& row, const Value& labels, const std::string& key, const Value& value) {
+  if (value.is_scalar() && labels.find(key) == nullptr) row.append(key, value.text());
+  for (std::size_t i = 0; i < value.keys().size(); ++i)
+    add_scalars(row, labels, key + "." + value.keys()[i], value.items()[i]);
 }
 
 // A spreadsheet runs a cell that starts like a formula, and takes one that starts with an apostrophe as text.
@@ -46,9 +49,10 @@ Value sweep_row(std::size_t point, const Value& labels, const std::optional<Resu
     row.append("error", error);
     return row;
   }
-  Value figures = to_value(*result);
-  for (const char* key : {"format_version", "orrery", "scenario", "simulation"}) figures.erase(key);
-  for (std::size_t i = 0; i < figures.keys().size(); ++i) add_scalars(row, figures.keys()[i], figures.items()[i]);
+  const Value figures = measurements(*result);
+  row.reserve(usual_columns);
+  for (std::size_t i = 0; i < figures.keys().size(); ++i)
+    add_scalars(row, labels, figures.keys()[i], figures.items()[i]);
   std::string codes;
   for (const Warning& warning : result->warnings) codes += (codes.empty() ? "" : " ") + warning.code;
   row.append("warnings", codes);

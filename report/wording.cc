@@ -34,7 +34,8 @@ std::string printable(std::string_view text, std::size_t width) {
     const auto code = static_cast<unsigned char>(byte);
     if ((code & 0xc0) != 0x80) {  // the first byte of a UTF-8 character
       if (characters + 3 == width) cut = shown.size();
-      if (++characters > width) return shown.substr(0, cut) + "...";
+      ++characters;
+      if (characters > width) return shown.substr(0, cut) + "...";
     }
     shown += code < 0x20 || code == 0x7f ? ' ' : byte;
   }
@@ -53,7 +54,7 @@ std::string heading(const Result& result) {
 
 std::string verdict(const Result& result, const CriticalPath& path) {
   constexpr const char* causes[] = {"compute", "communication", "remote memory", "the host"};
-  for (const PathPart& part : path.by_activity) {
+  for (const PathTotal& part : path.by_activity) {
     if (part.activity != path.bound || path.bound == Activity::idle) continue;
     return fmt::format("The step is bound by {}: {} of the critical path.",
                        causes[static_cast<std::size_t>(path.bound)], percent(share(part.time, result.step_time)));
@@ -77,11 +78,11 @@ std::string_view short_name(std::string_view name) {
   return name;
 }
 
-std::vector<PathPart> leading(std::span<const PathPart> parts, std::size_t most) {
+std::vector<PathTotal> leading(std::span<const PathTotal> parts, std::size_t most) {
   if (parts.size() <= most + 1) return {parts.begin(), parts.end()};
-  std::vector<PathPart> shown(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
-  PathPart rest{counted(std::ssize(parts.subspan(most)), "other"), Activity::idle};
-  for (const PathPart& part : parts.subspan(most)) {
+  std::vector<PathTotal> shown(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
+  PathTotal rest{counted(std::ssize(parts.subspan(most)), "other"), Activity::idle};
+  for (const PathTotal& part : parts.subspan(most)) {
     rest.time += part.time;
     rest.count += part.count;
   }

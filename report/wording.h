@@ -36,6 +36,6 @@ std::string link_name(const LinkUse& link);
 std::string_view short_name(std::string_view name);
 
 // The first `most` parts, and then one that stands for the rest.
-std::vector<PathPart> leading(std::span<const PathPart> parts, std::size_t most);
+std::vector<PathTotal> leading(std::span<const PathTotal> parts, std::size_t most);
 
 }  // namespace orrery::report

@@ -43,16 +43,18 @@ std::vector<Capacity> capacities(const network::Topology& topology) {
 void declare(Fields& fields, Costs& costs) {
   fields.section("accelerator", "What an accelerator costs, with its share of the server.",
                  [&](Fields& keys) { declare(keys, costs.accelerator, "accelerator"); });
-  fields.list("tiers", "What each tier's cables and switches cost. A tier that is left out costs nothing.", [&](Fields& entry) {
-    Costs::Tier& tier = costs.tiers.emplace_back();
-    entry.required("name", tier.name, "The tier's name, as in `network.tiers`.");
-    entry.required("per", tier.per, "The bandwidth of one link and of one switch port, each way.", {1});
-    entry.section("link", "What a cable costs, with both its ends.", [&](Fields& keys) { declare(keys, tier.link, "cable"); });
-    entry.section("switch", "What a switch of this tier costs.", [&](Fields& keys) {
-      declare(keys, tier.switch_box, "switch");
-      keys.optional("ports", tier.ports, "How many ports one switch has.", positive);
-    });
-  });
+  fields.list("tiers", "What each tier's cables and switches cost. A tier that is left out costs nothing.",
+              [&](Fields& entry) {
+                Costs::Tier& tier = costs.tiers.emplace_back();
+                entry.required("name", tier.name, "The tier's name, as in `network.tiers`.");
+                entry.required("per", tier.per, "The bandwidth of one link and of one switch port, each way.", {1});
+                entry.section("link", "What a cable costs, with both its ends.",
+                              [&](Fields& keys) { declare(keys, tier.link, "cable"); });
+                entry.section("switch", "What a switch of this tier costs.", [&](Fields& keys) {
+                  declare(keys, tier.switch_box, "switch");
+                  keys.optional("ports", tier.ports, "How many ports one switch has.", positive);
+                });
+              });
   fields.optional("energy_price", costs.energy_price, "The price of a kilowatt-hour.", price_range);
   fields.optional("years", costs.years, "The years of energy that the total cost includes.", {0, 100});
 }

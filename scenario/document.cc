@@ -29,8 +29,8 @@ void merge_verbatim(Value& base, const Value& top) {
       base.erase(top.keys()[i]);
     } else if (known != nullptr) {
       merge_verbatim(*known, top.items()[i]);
- } else {
- base.append(top.keys()[i], top.items()[i]);
+    } else {
+      base.append(top.keys()[i], top.items()[i]);
     }
   }
 }
@@ -50,20 +50,17 @@ class Includer {
  public:
   explicit Includer(Value& document) : document_(document) {}
 
-  void apply(const Value& layer) {
+  void apply(Value layer) {
     if (layer.is_null()) return;
     if (!layer.is_map()) {
       throw InputError(fmt::format("{}a scenario holds keys and values, such as \"accelerators: 8\", but this is {}.",
                                    layer.place().prefix(), layer.describe()));
     }
-    const Value* includes = layer.find("include");
-    if (includes != nullptr && includes->is_list()) {
-      for (const Value& name : includes->items()) include(name);
-    } else if (includes != nullptr && !includes->is_null()) {
-      include(*includes);
+    if (const Value* includes = layer.given("include")) {
+      for (const Value& name : includes->is_list() ? std::span(includes->items()) : std::span(includes, 1))
+        include(name);
     }
-    Value own = layer;
-    own.erase("include");
+    layer.erase("include");
     Value studies = Value::map();
     for (const char* key : {"sweep", "search"}) {
       const Value* section = layer.find(key);
@@ -72,9 +69,9 @@ class Includer {
       merge_verbatim(merged, *section);
       if (merged.is_map()) merged.erase("replace");
       studies.append(key, std::move(merged));
-      own.erase(key);
+      layer.erase(key);
     }
-    merge(document_, own);
+    merge(document_, layer);
     for (const std::string& key : studies.keys()) document_.set(key, *studies.find(key));
   }
 
@@ -99,11 +96,11 @@ class Includer {
     if (count_ > max_includes) fail(fmt::format("which passes the limit of {}.", counted(max_includes, "include")));
     open_.push_back(identity);
     if (preset != nullptr) remove_presets_replaced_by(document_, *preset);
-    const Value layer = preset != nullptr ? parse_yaml(std::string(preset->text), {name.text(), ""}) : read_yaml(path);
+    Value layer = preset != nullptr ? parse_yaml(std::string(preset->text), {name.text(), ""}) : read_yaml(path);
     values_ += values_in(layer);
     if (values_ > max_document_values)
       fail(fmt::format("which passes the limit of {} in all that is included.", counted(max_document_values, "value")));
-    apply(layer);
+    apply(std::move(layer));
     open_.pop_back();
   }
 
@@ -168,7 +165,7 @@ void stop_varying(Value& entries, const std::string& prefix, const Value& layer)
 
 }  // namespace
 
-void overlay(Value& document, const Value& layer) { Includer(document).apply(layer); }
+void overlay(Value& document, Value layer) { Includer(document).apply(std::move(layer)); }
 
 Value parse_assignment(const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
@@ -201,10 +198,10 @@ void assign(Value& document, const std::string& assignment) {
 }
 
 Value load_document(const fs::path& path, std::span<const std::string> assignments) {
-  const Value file = read_yaml(path);
+  Value file = read_yaml(path);
   if (file.is_null()) throw InputError(path.string() + ": is empty. A scenario needs at least a workload.");
   Value document = Value::map();
-  overlay(document, file);
+  overlay(document, std::move(file));
   for (const std::string& assignment : assignments) assign(document, assignment);
   return document;
 }

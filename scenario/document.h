@@ -12,7 +12,7 @@ inline constexpr int max_include_depth = 32;
 inline constexpr int max_includes = 1000;
 
 // Lays `layer` over `document`: first what it includes, in order, then its own keys.
-void overlay(Value& document, const Value& layer);
+void overlay(Value& document, Value layer);
 
 // "KEY=VALUE" as a layer. The value is YAML, and its paths are relative to the working directory.
 Value parse_assignment(const std::string& assignment);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "scenario/jobs.h"
 #include "scenario/nulls.h"
 #include "scenario/search_settings.h"
 
@@ -17,7 +18,8 @@ void declare(Fields& fields, Scenario& scenario, std::optional<int>& accelerator
   }
   std::optional<std::vector<std::string>> merged_earlier;
   fields.optional("include", merged_earlier, "Presets or files, merged in order under this file's own keys.");
-  fields.optional("accelerators", accelerators, "How many ranks the job has. A trace gives its own number if this is left out.",
+  fields.optional("accelerators", accelerators,
+                  "How many ranks the job has. A trace gives its own number if this is left out.",
                   {1, max_accelerators});
   fields.section("system", "The devices and their hosts, and how work is placed and run on them.",
                  [&](Fields& keys) { declare(keys, scenario.system, registry.algorithms); });
@@ -35,8 +37,13 @@ void declare(Fields& fields, Scenario& scenario, std::optional<int>& accelerator
   });
 }
 
-Scenario read_one(Value document, const Registry& registry) {
-  drop_known_nulls(document);
+Scenario read_one(const Value& given, const Registry& registry) {
+  std::optional<Value> without_nulls;
+  if (holds_null(given)) {
+    without_nulls = given;
+    drop_known_nulls(*without_nulls);
+  }
+  const Value& document = without_nulls ? *without_nulls : given;
   Scenario scenario;
   std::optional<int> accelerators;
   scenario.resolved =
@@ -50,6 +57,7 @@ Scenario read_one(Value document, const Registry& registry) {
   if (!accelerators)
     throw InputError(file + "accelerators is missing. Say how many there are, as in \"accelerators: 64\".");
   scenario.accelerators = *accelerators;
+  warn_of_hardware_in_jobs(document, scenario.warnings);
   if (scenario.resolved.find("accelerators") == nullptr) scenario.resolved.set("accelerators", *accelerators);
   return scenario;
 }

@@ -84,7 +84,8 @@ void declare_ends(Fields& fields, RangeKeys& range) {
 
 void declare_range(Fields& fields, RangeKeys& range) {
   declare_ends(fields, range);
-  fields.optional("step", range.step, "What is added from one value to the next. Give this, `factor` or `count`; plain numbers step by 1.");
+  fields.optional("step", range.step,
+                  "What is added from one value to the next. Give this, `factor` or `count`; plain numbers step by 1.");
   fields.optional("factor", range.factor, "Each value is this many times the last.", {1.000001});
   fields.optional("count", range.count, "How many evenly spaced values the range has.", {2, max_points});
 }

@@ -38,9 +38,9 @@ void check_key(const std::string& key, const Value& entry, const std::string& pa
 // Keys may be dotted, or nested as they are in a scenario.
 void for_each_key(const std::string& key, const Value& entry, const Visit& visit) {
   if (!entry.is_map() || is_range(entry) || entry.keys().empty()) {
- visit(key, entry);
- return;
-}
+    visit(key, entry);
+    return;
+  }
   for (std::size_t i = 0; i < entry.keys().size(); ++i)
     for_each_key(key.empty() ? entry.keys()[i] : key + "." + entry.keys()[i], entry.items()[i], visit);
 }
@@ -84,7 +84,8 @@ void declare(Fields& fields, Sample& sample) {
   fields.required("count", sample.count, "How many points to draw.", {1, max_points});
   fields.optional("seed", sample.seed, "Seeds the draws. The same seed gives the same points.");
   fields.required("vary", sample.vary, "Scenario keys, each with a list or an interval to draw from.");
-  if (fields.cataloguing()) fields.section("vary.KEY", "A scenario key, with the interval that its values are drawn from.", catalogue_interval);
+  if (fields.cataloguing())
+    fields.section("vary.KEY", "A scenario key, with the interval that its values are drawn from.", catalogue_interval);
 }
 
 Axis read_sample(const Value& entry, const std::string& path) {
@@ -110,7 +111,8 @@ struct Split {
 void declare(Fields& fields, Split& split) {
   fields.required("total", split.total, "The budget that is shared out, such as 500GB/s.");
   fields.required("among", split.among, "The scenario keys that share the budget.");
-  fields.optional("parts", split.parts, "How many equal parts the budget is cut into. Each key gets at least one.", {2, 1000});
+  fields.optional("parts", split.parts, "How many equal parts the budget is cut into. Each key gets at least one.",
+                  {2, 1000});
 }
 
 // Every way to give `left` parts to the keys that `taken` has not reached.
@@ -222,10 +224,10 @@ std::vector<std::string> Space::keys() const {
 std::vector<std::size_t> Space::positions(std::size_t point) const {
   std::vector<std::size_t> all(axes_.size());
   for (std::size_t left = axes_.size(); left > 0; --left) {
- const std::size_t size = axes_[left - 1].size();
- all[left - 1] = point % size;
- point /= size;
-}
+    const std::size_t size = axes_[left - 1].size();
+    all[left - 1] = point % size;
+    point /= size;
+  }
   return all;
 }
 

@@ -8,7 +8,7 @@ include(GoogleTest)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cc)
 add_library(orrery_test_support STATIC EXCLUDE_FROM_ALL ${support})
-target_link_libraries(orrery_test_support PUBLIC orrery_study orrery_report fmt::fmt GTest::gmock protobuf::libprotobuf ZLIB::ZLIB)
+target_link_libraries(orrery_test_support PUBLIC orrery_api fmt::fmt GTest::gmock protobuf::libprotobuf ZLIB::ZLIB)
 target_compile_definitions(orrery_test_support PUBLIC ORRERY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ORRERY_PROGRAM="$<TARGET_FILE:orrery>")
 
 # One program for each folder of tests. Test code itself is not optimised, which halves the time to compile it.
@@ -16,7 +16,7 @@ add_custom_target(tests)
 orrery_options(orrery_test_support)
 orrery_compile_by_folder(orrery_test_support ${support})
 target_compile_options(orrery_test_support PUBLIC -O0)
-foreach(layer IN ITEMS core workload network system study report cli fuzz)
+foreach(layer IN ITEMS core workload network system study report api cli fuzz)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/fuzzer\\.cc$")
   if(NOT sources)

@@ -1,7 +1,7 @@
 #pragma once
 
 // A workload is a scenario's `workload` section, read and checked. Once read it never changes, so one object may serve
-// any number of clusters and threads. examples/extend/stencil.cc is a whole kind.
+// any number of clusters and threads. examples/extend/solver.cc is a whole kind.
 
 #include <functional>
 #include <map>

@@ -9,7 +9,7 @@
 namespace orrery {
 
 // The operations on the critical path that have something in common.
-struct PathPart {
+struct PathTotal {
   std::string name;
   Activity activity;  // of the part's longest operation
   Time time{};
@@ -20,12 +20,12 @@ struct PathPart {
 // part first.
 struct CriticalPath {
   // Each of these sums to the step time.
-  std::vector<PathPart> by_activity;
-  std::vector<PathPart> by_operator;
-  std::vector<PathPart> by_rank;
+  std::vector<PathTotal> by_activity;
+  std::vector<PathTotal> by_operator;
+  std::vector<PathTotal> by_rank;
   // And each of these to the time of communication.
-  std::vector<PathPart> by_collective;
-  std::vector<PathPart> by_tier;
+  std::vector<PathTotal> by_collective;
+  std::vector<PathTotal> by_tier;
 
   Activity bound = Activity::idle;  // the longest activity that is work
 };

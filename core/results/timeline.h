@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,7 @@ struct Timeline {
   };
   struct Ranks {
     Rank first;
+    int size;
     std::string name;
     std::vector<Track> tracks{};
     std::vector<Sample<Bytes>> memory{};
@@ -72,12 +74,20 @@ struct Timeline {
     std::vector<Sample<double>> samples{};
   };
 
-  Time end;
-  std::vector<Label> labels;
-  // Those with the most time on the critical path first, except that the one with the most memory is first or second.
-  std::vector<Ranks> classes;
-  std::vector<Message> messages;
-  std::vector<TierLoad> tiers;
+  // Slices and samples that start in it, its ends included, are left out.
+  struct Gap {
+    Time from;
+    Time to;
+  };
+
+  Time end{};
+  std::vector<Label> labels{};
+  std::vector<Ranks> classes{};  // those that matter most come first, and a large run's last are left out
+  std::vector<Message> messages{};
+  std::vector<TierLoad> tiers{};
+  std::size_t all_classes = 0;  // of the run
+  int all_ranks = 0;
+  std::optional<Gap> gap{};
 
   [[nodiscard]] const Slice& at(Address address) const {
     return classes[address.ranks].tracks[address.track].slices[address.slice];

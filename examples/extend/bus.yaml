@@ -1,4 +1,4 @@
-# For this folder's program, which knows the three additions.
+# For this folder's program, which knows its additions.
 accelerators: 4
 workload: {kind: collective, op: all_reduce, size: 1GB}
 system:

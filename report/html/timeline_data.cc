@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/input/documents.h"
+#include "report/timeline_excerpt.h"
 #include "report/wording.h"
 
 namespace orrery::report {
@@ -17,7 +18,7 @@ namespace {
 // Up to 32 classes are all shown. Of more, a few say as much as many would.
 constexpr std::size_t most_classes = 32;
 constexpr std::size_t sampled_classes = 10;
-constexpr std::size_t most_slices = 2'000'000;
+constexpr std::size_t most_events = 3'000'000;  // slices and samples
 constexpr std::size_t most_characters = 2'500'000;
 
 // zlib, then Base64. Steps repeat themselves, so a million operations take some hundred kilobytes.
@@ -66,7 +67,8 @@ class LabelTable {
     const Label& label = all_[index];
     list_.push(Value::list({short_name(label.name), name_of(label.activity), label.bytes.count, label.operation,
                             label.tier, label.group}));
-    return numbers_[index] = std::ssize(list_.items()) - 1;
+    numbers_[index] = std::ssize(list_.items()) - 1;
+    return numbers_[index];
   }
   [[nodiscard]] std::string text() const { return squeezed(to_json(list_)); }
 
@@ -86,9 +88,10 @@ Value packed_class(const Timeline::Ranks& ranks, LabelTable& labels) {
     std::int64_t last_instance = -1;
     for (const Timeline::Slice& slice : track.slices) {
       const std::int64_t instance = slice.instance == no_index ? -1 : std::int64_t{slice.instance};
-      numbers.add({(slice.start - std::exchange(last_end, slice.end)).ps, (slice.flow - slice.start).ps,
-                   (slice.end - slice.flow).ps, 2 * labels.number(slice.label) + (slice.is_critical ? 1 : 0),
-                   instance - std::exchange(last_instance, instance)});
+      numbers.add({(slice.start - last_end).ps, (slice.flow - slice.start).ps, (slice.end - slice.flow).ps,
+                   2 * labels.number(slice.label) + (slice.is_critical ? 1 : 0), instance - last_instance});
+      last_end = slice.end;
+      last_instance = instance;
     }
   }
   numbers.add(ranks.memory, [](Bytes size) { return size.count; });
@@ -97,23 +100,31 @@ Value packed_class(const Timeline::Ranks& ranks, LabelTable& labels) {
 
 }  // namespace
 
+Timeline excerpt_for_page(const Timeline& timeline) {
+  return excerpt(timeline, {.total = most_events,
+                            .least_classes = sampled_classes,
+                            .most_classes = timeline.all_classes > most_classes ? sampled_classes : most_classes,
+                            .of_slice = [](const Label& /*label*/) -> std::size_t { return 1; },
+                            .of_wait = 0,
+                            .of_sample = 1,
+                            .of_track = 1});
+}
+
 Value packed(const Timeline& timeline) {
   LabelTable labels(timeline);
   Value classes = Value::list();
-  const std::size_t limit = timeline.classes.size() > most_classes ? sampled_classes : most_classes;
-  std::size_t slices = 0;
   std::size_t characters = 0;
   for (const Timeline::Ranks& ranks : timeline.classes) {
-    if (classes.items().size() == limit || slices >= most_slices || characters >= most_characters) break;
-    for (const Timeline::Track& track : ranks.tracks) slices += track.slices.size();
-    characters += classes.push(packed_class(ranks, labels)).find("numbers")->text().size();
+    if (characters >= most_characters) break;
+    classes.push(packed_class(ranks, labels));
+    characters += classes.items().back().find("numbers")->text().size();
   }
   Numbers messages;
   std::int64_t last_slice = 0;
   for (const auto& [send, receive] : timeline.messages) {
     if (std::max(send.ranks, receive.ranks) >= classes.items().size()) continue;
-    messages.add(
-        {send.ranks, send.track, send.slice - std::exchange(last_slice, send.slice), receive.ranks, receive.track});
+    messages.add({send.ranks, send.track, send.slice - last_slice, receive.ranks, receive.track});
+    last_slice = send.slice;
   }
   Value tiers = Value::list();
   for (const Timeline::TierLoad& tier : timeline.tiers) {

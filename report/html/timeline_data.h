@@ -5,8 +5,11 @@
 
 namespace orrery::report {
 
-// What timeline_data.js unpacks: every operation of the timeline's first classes, as many as keep a page small and
-// quick. They are listed in `classes`.
+// As much of a timeline as a page can draw quickly.
+Timeline excerpt_for_page(const Timeline& timeline);
+
+// What timeline_data.js unpacks: every operation of the timeline's first classes, as many as keep a page small.
+// They are listed in `classes`.
 Value packed(const Timeline& timeline);
 
 }  // namespace orrery::report

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <thread>
 
 #include "core/parallel.h"
 #include "core/text.h"
@@ -17,48 +15,12 @@
 namespace orrery::study {
 namespace {
 
-// Counts finished simulations for a progress hook, which only the thread that made this object calls.
-class Batch {
- public:
-  Batch(const Progress& progress, std::size_t simulations) : progress_(progress), simulations_(simulations) {}
-
-  Result run(Scenario scenario, std::vector<system::Listener*> listeners = {}) {
-    if (!report(0)) throw Stopped();
-    Result result =
-        study::run(std::move(scenario), {std::move(listeners), [this](double done) { return report(done); }}, jobs_);
-    ++finished_;
-    return result;
-  }
-
- private:
-  bool report(double done) {
-    if (progress_ && std::this_thread::get_id() == owner_ && !is_stopped_) {
-      shown_ = std::max(shown_, (static_cast<double>(finished_) + done) / static_cast<double>(simulations_));
-      is_stopped_ = !progress_(shown_);
-    }
-    return !is_stopped_;
-  }
-
-  const Progress& progress_;
-  std::size_t simulations_;
-  WorkloadCache jobs_;
-  std::thread::id owner_ = std::this_thread::get_id();
-  double shown_ = 0;
-  std::atomic<std::size_t> finished_ = 0;
-  std::atomic<bool> is_stopped_ = false;
-};
-
-void analyse(const system::Recording& recording, bool wants_timeline, Explained& out, Warnings& warnings) {
+void analyse(const system::Recording& recording, bool wants_timeline, Analysis& out, Warnings& warnings) {
   system::Labels labels(recording);
-  const std::vector<system::Leg> legs = critical_legs(recording);
-  out.explanation.path = group_legs(legs, labels);
+  const std::vector<system::CriticalOp> chain = critical_ops(recording);
+  out.explanation.path = path_totals(chain, labels);
   out.explanation.waits = longest_waits(recording, labels);
-  if (wants_timeline) out.timeline = lay_out(recording, legs, labels);
-  if (wants_timeline && out.timeline.classes.size() < recording.ranks.size()) {
-    warnings.add("timeline_cut", fmt::format("The timeline holds at most {}, so it shows {} of the {} rank classes.",
-                                             counted(system::max_timeline_ops, "operation"),
-                                             out.timeline.classes.size(), recording.ranks.size()));
-  }
+  if (wants_timeline) out.timeline = lay_out(recording, chain, labels);
   try {
     system::LinkLoads loads = link_loads(recording);
     out.explanation.tiers = std::move(loads.tiers);
@@ -80,20 +42,21 @@ Value with_plan_fixed(const Result& result) {
   return scenario;
 }
 
-void simulate_what_ifs(std::vector<WhatIf>& what_ifs, const Value& scenario, Batch& batch, const Registry& registry,
-                       Warnings& warnings) {
+void simulate_what_ifs(std::vector<WhatIf>& what_ifs, const Value& scenario, const Registry& registry,
+                       WorkloadCache& cache, const Progress& progress, Warnings& warnings) {
   std::vector<std::string> failures(what_ifs.size());
-  for_runs(what_ifs.size(), 1, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i) {
-      try {
-        what_ifs[i].step_time = batch.run(read_scenario(changed(scenario, what_ifs[i]), registry)).step_time;
-      } catch (const DeadlockError& error) {
-        // Other timings can make ranks start their collectives in an order that cannot finish.
-        failures[i] = fmt::format("With {}, there is a {}", what_ifs[i].name, error.what());
-        what_ifs[i].step_time = Time::never();
-      }
+  const auto simulate_one = [&](std::size_t index, const Progress& goes_on) {
+    WhatIf& what_if = what_ifs[index];
+    try {
+      what_if.step_time =
+          run(read_scenario(changed(scenario, what_if), registry), {.progress = goes_on}, cache).step_time;
+    } catch (const DeadlockError& error) {
+      // Other timings can make ranks start their collectives in an order that cannot finish.
+      failures[index] = fmt::format("With {}, there is a {}", what_if.name, error.what());
+      what_if.step_time = Time::never();
     }
-  });
+  };
+  for_each_index(what_ifs.size(), 0, simulate_one, progress);
   for (const std::string& failure : failures) {
     if (!failure.empty()) warnings.add("what_if_deadlocks", failure);
   }
@@ -103,24 +66,38 @@ void simulate_what_ifs(std::vector<WhatIf>& what_ifs, const Value& scenario, Bat
 
 }  // namespace
 
-Explained explain(const Value& document, const ExplainOptions& options, const Registry& registry) {
+Analysis explain(const Value& document, const ExplainOptions& options, const Registry& registry) {
   Scenario scenario = read_scenario(document, registry);
-  Explained out;
+  Analysis out;
   std::vector<WhatIf>& what_ifs = out.explanation.what_ifs;
   if (options.what_ifs) what_ifs = possible_what_ifs(scenario.resolved);
-  Batch batch(options.progress, 1 + what_ifs.size());
+  // The hook for the simulations from `first`, of which there are `count`.
+  const auto share_of = [&](std::size_t first, std::size_t count) -> Progress {
+    const auto all = static_cast<double>(1 + what_ifs.size());
+    return [&options, from = static_cast<double>(first) / all, width = static_cast<double>(count) / all](double done) {
+      return !options.progress || options.progress(from + width * done);
+    };
+  };
+  StepCounter(options.progress, 1).check_for_stop();
+  const Watch later{share_of(1, what_ifs.size()), options.status};
+  WorkloadCache cache;
   Warnings warnings;
   {
-    system::Recorder recorder(
-        [&](const system::Recording& recording) { analyse(recording, options.timeline, out, warnings); });
-    out.result = batch.run(std::move(scenario), {&recorder});
+    system::Recorder recorder([&](const system::Recording& recording) {
+      later.announce("finding the critical path");
+      analyse(recording, options.timeline, out, warnings);
+    });
+    out.result = run(std::move(scenario), {{&recorder}, share_of(0, 1), options.status}, cache);
   }
   if (options.what_ifs && out.result.scenario.find_path("system.device.measured_kernels") != nullptr) {
     warnings.add("what_if_measured_kernels",
                  "Kernels timed from system.device.measured_kernels keep their times in the what-ifs, so those "
                  "understate what a faster device would gain.");
   }
-  simulate_what_ifs(what_ifs, with_plan_fixed(out.result), batch, registry, warnings);
+  if (!what_ifs.empty()) {
+    const Progress progress = later.main_phase("simulating " + counted(std::ssize(what_ifs), "what-if"));
+    simulate_what_ifs(what_ifs, with_plan_fixed(out.result), registry, cache, progress, warnings);
+  }
   for (const Warning& warning : warnings.list()) out.result.warnings.push_back(warning);
   return out;
 }

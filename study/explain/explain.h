@@ -4,23 +4,26 @@
 #include "core/result.h"
 #include "core/results/explanation.h"
 #include "study/registry.h"
+#include "study/run/watch.h"
 
 namespace orrery::study {
 
 struct ExplainOptions {
   bool what_ifs = true;  // each is a simulation of its own
   bool timeline = false;
-  Progress progress{};  // called on the caller's thread alone
+  // These two are as in Watch, and are called on the caller's thread alone. `progress` covers all the simulations.
+  Progress progress{};
+  Status status{};
 };
 
-struct Explained {
+struct Analysis {
   Result result;
   Explanation explanation;
   Timeline timeline;  // empty unless it was asked for
 };
 
 // Simulates a scenario as `run` does, and works out why the step takes that long.
-Explained explain(const Value& document, const ExplainOptions& options = {},
-                  const Registry& registry = Registry::built_in());
+Analysis explain(const Value& document, const ExplainOptions& options = {},
+                 const Registry& registry = Registry::built_in());
 
 }  // namespace orrery::study

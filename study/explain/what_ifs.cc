@@ -82,7 +82,9 @@ class Proposals {
     if (list.domain && scenario_.find_path(tier + ".domain") == nullptr) changes_.set(tier + ".domain", *list.domain);
   }
   void propose(std::string name) {
-    if (!changes_.keys().empty()) what_ifs_.push_back({std::move(name), std::exchange(changes_, Value::map())});
+    if (changes_.keys().empty()) return;
+    what_ifs_.push_back({std::move(name), std::move(changes_)});
+    changes_ = Value::map();
   }
 
   // Both are empty if the key is not set.

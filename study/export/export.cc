@@ -44,7 +44,8 @@ void warn_of_losses(const workload::Job& job, Warnings& warnings) {
   }
 }
 
-void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings, const Watch& watch) {
+void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings,
+               const Watch& watch) {
   const network::Network network = build_network(scenario);
   const workload::Prepared prepared = prepare(scenario, network, watch);
   warnings.add(prepared.warnings);

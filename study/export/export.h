@@ -17,6 +17,7 @@ struct Exported {
 
 // Writes a scenario's workload into a folder: `trace.RANK.et` for each rank, `groups.json`, and a `scenario.yaml` that
 // runs them under the same settings.
-Exported export_chakra(const scenario::Scenario& scenario, const std::filesystem::path& folder, const Watch& watch = {});
+Exported export_chakra(const scenario::Scenario& scenario, const std::filesystem::path& folder,
+                       const Watch& watch = {});
 
 }  // namespace orrery::study

@@ -22,7 +22,8 @@ Result run(Scenario scenario, const RunHooks& hooks, WorkloadCache& cache) {
     const network::Network network = build_network(scenario);
     const std::shared_ptr<const workload::Prepared> prepared = cache.prepared(scenario, network, watch);
     warnings.add(prepared->warnings);
-    Result result = system::simulate(prepared->job, scenario.system, network, warnings, {hooks.listeners, watch.main_phase("simulating")});
+    Result result = system::simulate(prepared->job, scenario.system, network, warnings,
+                                     {hooks.listeners, watch.main_phase("simulating")});
     result.memory.fits = result.memory.fits && prepared->fits;
     result.plan = prepared->plan;
     if (prepared->figures) result.figures = prepared->figures(result);

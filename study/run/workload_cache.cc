@@ -20,7 +20,8 @@ std::size_t bytes_held(const workload::Job& job) {
 WorkloadCache::WorkloadCache(Bytes budget) : traces_(budget), plans_(std::make_unique<sharding::PlanCache>()) {}
 WorkloadCache::~WorkloadCache() = default;
 
-workload::Prepared WorkloadCache::prepare(const Scenario& scenario, const network::Network& network, const Watch& watch) {
+workload::Prepared WorkloadCache::prepare(const Scenario& scenario, const network::Network& network,
+                                          const Watch& watch) {
   watch.announce("preparing the workload");
   const sharding::ShardPlanner planner(scenario, network, *plans_, watch);
   workload::Cluster cluster = cluster_of({scenario.accelerators, scenario.system, network});
@@ -28,10 +29,12 @@ workload::Prepared WorkloadCache::prepare(const Scenario& scenario, const networ
   return scenario.workload->prepare(cluster);
 }
 
-std::shared_ptr<const workload::Prepared> WorkloadCache::prepared(const Scenario& scenario, const network::Network& network, const Watch& watch) {
+std::shared_ptr<const workload::Prepared> WorkloadCache::prepared(const Scenario& scenario,
+                                                                  const network::Network& network, const Watch& watch) {
   const auto make = [&] { return prepare(scenario, network, watch); };
   if (!scenario.workload->is_worth_caching()) return std::make_shared<const workload::Prepared>(make());
-  const Value key = Value::list({*scenario.resolved.find("workload"), scenario.accelerators, encode(network.tier_sizes)});
+  const Value key =
+      Value::list({*scenario.resolved.find("workload"), scenario.accelerators, encode(network.tier_sizes)});
   return traces_.get(to_json(key), make, [](const workload::Prepared& made) { return bytes_held(made.job); });
 }
 

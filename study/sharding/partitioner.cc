@@ -73,8 +73,8 @@ class Partitioner {
   };
 
   // Leaves the best bins for the option's remaining shards in `best_`, the very best last.
-  void rank_bins(const std::vector<Bin>& bins, const ShardingOption& option, const std::vector<ByStorage<double>>& outer,
-                 double outer_bytes, const std::vector<int>& taken) {
+  void rank_bins(const std::vector<Bin>& bins, const ShardingOption& option,
+                 const std::vector<ByStorage<double>>& outer, double outer_bytes, const std::vector<int>& taken) {
     const std::size_t wanted = static_cast<std::size_t>(option.cut.places) - taken.size();
     const double memory = option.hbm_bytes * seconds_per_byte_ * seconds_per_byte_;
     const double most_bytes = rules_.room - option.hbm_bytes;
@@ -111,7 +111,8 @@ class Partitioner {
 
 }  // namespace
 
-Plan partition(const Model& model, const MemoryTiers& tiers, const std::vector<ShardingOption>& options, const PartitionRules& rules) {
+Plan partition(const Model& model, const MemoryTiers& tiers, const std::vector<ShardingOption>& options,
+               const PartitionRules& rules) {
   const Layout& layout = model.layout;
   const int per_host = layout.ranks_per_host();
   Plan plan{layout, std::vector<Plan::Entry>(options.size())};

@@ -32,8 +32,9 @@ struct PartitionRules {
   double first_rank_bytes = 0;
 };
 
-// Greedy placement of an option for each table, the heaviest first. A shard goes where it has room and adds least to the
-// sum of squares of every rank's cost, wire time and memory. One that fits nowhere goes to the emptiest place.
-Plan partition(const Model& model, const MemoryTiers& tiers, const std::vector<ShardingOption>& options, const PartitionRules& rules);
+// Greedy placement of an option for each table, the heaviest first. A shard goes where it has room and adds least to
+// the sum of squares of every rank's cost, wire time and memory. One that fits nowhere goes to the emptiest place.
+Plan partition(const Model& model, const MemoryTiers& tiers, const std::vector<ShardingOption>& options,
+               const PartitionRules& rules);
 
 }  // namespace orrery::study::sharding

@@ -43,16 +43,17 @@ const std::vector<std::vector<Spill>> spill_rounds{
 class Proposer {
  public:
   Proposer(const Model& model, const MemoryTiers& tiers, const Costs& costs, const std::vector<Cut>& storage,
-       Replication replication, const StepCounter& steps)
-      : steps_(steps), model_(model),
+           Replication replication, const StepCounter& steps)
+      : steps_(steps),
+        model_(model),
         tiers_(tiers),
         costs_(costs),
         room_(room_for_tables(model, tiers, 1)),
         options_(model.tables.size()) {
     for (Index table = 0; table < options_.size(); ++table) {
- steps.check_for_stop();
- list_options(table, storage[table], replication);
-}
+      steps.check_for_stop();
+      list_options(table, storage[table], replication);
+    }
   }
 
   [[nodiscard]] Proposal propose(const Objective& objective) const {
@@ -105,7 +106,8 @@ class Proposer {
 
   // Splitting a table lightens its busiest rank, but adds work: column shards each take all the ids, and row shards
   // each send a whole output. The best cut has the least sum of its own peak and of what it adds to the mean.
-  [[nodiscard]] ShardingOption choose(const std::vector<Priced>& options, const Objective& objective, double grain, double largest) const {
+  [[nodiscard]] ShardingOption choose(const std::vector<Priced>& options, const Objective& objective, double grain,
+                                      double largest) const {
     const auto rank = [&](const Priced& one) {
       const Cut& cut = one.option.cut;
       const bool is_foreign = objective.family && cut.kind != objective.family && cut.kind != Kind::table_wise;
@@ -133,17 +135,18 @@ class Proposer {
   [[nodiscard]] Proposal attempt(const Objective& objective, Attempt how) const {
     steps_.check_for_stop();
     double total = 0;
-    for (const std::vector<Priced>& options : options_) total += options.front().cost(objective) * options.front().shards;
+    for (const std::vector<Priced>& options : options_)
+      total += options.front().cost(objective) * options.front().shards;
     std::vector<ShardingOption> chosen;
     chosen.reserve(options_.size());
     for (const std::vector<Priced>& options : options_)
       chosen.push_back(choose(options, objective, objective.grain * total / model_.layout.size(), how.largest_share));
     Plan plan = partition(model_, tiers_, chosen,
-                      {.room = room_,
-                       .memory_weight = how.memory_weight,
-                       .first_rank_cost = costs_.first_rank(),
-                       .first_rank_wire = objective.wire_weight * costs_.wire(model_.unsharded(0)),
-                       .first_rank_bytes = room_ - room_for_tables(model_, tiers_, 0)});
+                          {.room = room_,
+                           .memory_weight = how.memory_weight,
+                           .first_rank_cost = costs_.first_rank(),
+                           .first_rank_wire = objective.wire_weight * costs_.wire(model_.unsharded(0)),
+                           .first_rank_bytes = room_ - room_for_tables(model_, tiers_, 0)});
     const std::vector<Load> loads = model_.loads(plan);
     return {std::move(plan), objective.family, costs_.estimate(loads), Shortfall(model_, tiers_, loads).total()};
   }
@@ -206,10 +209,12 @@ Proposal tightest_plan(const Model& model, const MemoryTiers& tiers, const Costs
   return std::move(starts(model, tiers, costs, steps).front().proposal);
 }
 
-std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, const Costs& costs, const Progress& progress) {
+std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, const Costs& costs,
+                              const Progress& progress) {
   std::vector<Start> plain = starts(model, tiers, costs, StepCounter(progress, 1));
   const std::vector<Objective> all_objectives = objectives(model);
-  StepCounter steps(progress, plain.size() * (all_objectives.size() + other_replications.size() * objectives_followed_up));
+  StepCounter steps(progress,
+                    plain.size() * (all_objectives.size() + other_replications.size() * objectives_followed_up));
   std::vector<Proposal> proposals;
   const auto keep = [&](Proposal proposal) {
     if (proposal.shortfall == 0) proposals.push_back(std::move(proposal));
@@ -232,7 +237,8 @@ std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, cons
     tried.erase(std::unique(tried.begin(), tried.end(), is_alike), tried.end());
     for (const Replication replication : other_replications) {
       const Proposer proposer(model, tiers, costs, start.storage, replication, steps);
-      for (std::size_t i = 0; i < std::min(tried.size(), objectives_followed_up); ++i) keep(proposer.propose(tried[i].second));
+      for (std::size_t i = 0; i < std::min(tried.size(), objectives_followed_up); ++i)
+        keep(proposer.propose(tried[i].second));
     }
   }
   return proposals;

@@ -20,6 +20,7 @@ struct Proposal {
 Proposal tightest_plan(const Model& model, const MemoryTiers& tiers, const Costs& costs, const StepCounter& steps);
 
 // Plans of many sorts that fit, or if there is none, the one that comes nearest.
-std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, const Costs& costs, const Progress& progress);
+std::vector<Proposal> propose(const Model& model, const MemoryTiers& tiers, const Costs& costs,
+                              const Progress& progress);
 
 }  // namespace orrery::study::sharding

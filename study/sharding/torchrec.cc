@@ -69,8 +69,8 @@ class TorchRecPlanner {
       std::vector<ShardingOption>& options = options_[table];
       for (const Cut& cut : enumerate(model, tiers, table)) {
         options.emplace_back(model, cut, model.shard(table, cut));
- options.back().cost = costs(table, cut);
-}
+        options.back().cost = costs(table, cut);
+      }
       const auto is_too_large = [&](const ShardingOption& option) { return option.hbm_bytes > room_; };
       if (!std::ranges::all_of(options, is_too_large)) std::erase_if(options, is_too_large);
     }
@@ -80,8 +80,9 @@ class TorchRecPlanner {
   // first, and more each time, so that thousands of tables need few proposals.
   void greedy(bool by_one_shard) {
     for (std::vector<ShardingOption>& options : options_) {
-      std::ranges::stable_sort(
-          options, {}, [&](const ShardingOption& option) { return option.cost * (by_one_shard ? 1 : model_.shards(option.cut)); });
+      std::ranges::stable_sort(options, {}, [&](const ShardingOption& option) {
+        return option.cost * (by_one_shard ? 1 : model_.shards(option.cut));
+      });
     }
     std::vector<ShardingOption> chosen;
     chosen.reserve(options_.size());

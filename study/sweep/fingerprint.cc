@@ -54,7 +54,10 @@ class Hasher {
     const fs::path path = fs::path(value.place().source ? value.place().source->folder : "") / value.text();
     std::error_code absent;
     if (!seen_.insert(path.string()).second) return;
-    if (fs::is_regular_file(path, absent)) return add_contents(path);
+    if (fs::is_regular_file(path, absent)) {
+      add_contents(path);
+      return;
+    }
     if (!may_be_many) return;
     const bool is_folder = fs::is_directory(path, absent);
     const std::string prefix = path.filename().string() + ".";

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_waits = 100;
 
-// Adds up legs by name.
+// Adds up critical operations by name.
 class Tally {
  public:
   void add(const std::string& name, Activity activity, Time time) {
@@ -18,14 +18,14 @@ class Tally {
     ++entry.count;
   }
 
-  [[nodiscard]] std::vector<PathPart> parts() const {
-    std::vector<PathPart> parts;
+  [[nodiscard]] std::vector<PathTotal> parts() const {
+    std::vector<PathTotal> parts;
     for (const auto& [name, entry] : entries_) {
       const auto longest = static_cast<Activity>(std::ranges::max_element(entry.times) - entry.times.begin());
       parts.push_back({name, longest, {}, entry.count});
       for (const Time time : entry.times) parts.back().time += time;
     }
-    std::ranges::stable_sort(parts, std::greater{}, &PathPart::time);
+    std::ranges::stable_sort(parts, std::greater{}, &PathTotal::time);
     return parts;
   }
 
@@ -41,24 +41,24 @@ class Tally {
 }  // namespace
 
 // An operation accounts for the time since its trigger started, and the trigger started when its cause ended.
-std::vector<Leg> critical_legs(const Recording& recording) {
-  std::vector<Leg> legs;
+std::vector<CriticalOp> critical_ops(const Recording& recording) {
+  std::vector<CriticalOp> chain;
   for (OpRef op = recording.last; op.op != no_index && recording.run(op).end.ps > 0;) {
     const Recording::Run& run = recording.run(op);
     const Recording::Run& trigger = recording.run(run.trigger);
-    if (run.end > trigger.start) legs.push_back({op, run.end - trigger.start});
+    if (run.end > trigger.start) chain.push_back({op, run.end - trigger.start});
     op = {run.trigger.rank, trigger.cause};
   }
-  return legs;
+  return chain;
 }
 
-CriticalPath group_legs(std::span<const Leg> legs, Labels& labels) {
+CriticalPath path_totals(std::span<const CriticalOp> chain, Labels& labels) {
   Tally activities;
   Tally operators;
   Tally ranks;
   Tally collectives;
   Tally tiers;
-  for (const auto& [op, time] : legs) {
+  for (const auto& [op, time] : chain) {
     const Label& label = labels.of(op);
     activities.add(name_of(label.activity), label.activity, time);
     operators.add(label.name, label.activity, time);
@@ -69,7 +69,7 @@ CriticalPath group_legs(std::span<const Leg> legs, Labels& labels) {
   }
   CriticalPath path{activities.parts(), operators.parts(), ranks.parts(), collectives.parts(), tiers.parts()};
   const auto work =
-      std::ranges::find_if(path.by_activity, [](const PathPart& part) { return part.activity != Activity::idle; });
+      std::ranges::find_if(path.by_activity, [](const PathTotal& part) { return part.activity != Activity::idle; });
   if (work != path.by_activity.end()) path.bound = work->activity;
   return path;
 }

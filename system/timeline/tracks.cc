@@ -6,6 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "system/timeline/class_order.h"
+
 namespace orrery::system {
 namespace {
 
@@ -13,8 +15,10 @@ namespace {
 class Lanes {
  public:
   Index take(const Timeline::Slice& slice, std::vector<Timeline::Track>& tracks) {
-    for (; !busy_.empty() && busy_.begin()->first <= slice.start; busy_.erase(busy_.begin()))
+    while (!busy_.empty() && busy_.begin()->first <= slice.start) {
       free_.insert(busy_.begin()->second);
+      busy_.erase(busy_.begin());
+    }
     if (free_.empty()) {
       free_.insert(static_cast<Index>(tracks.size()));
       tracks.push_back({fmt::format("no stream {}", busy_.size() + 1)});
@@ -30,10 +34,11 @@ class Lanes {
 };
 
 // Returns where each operation went.
-std::vector<Timeline::Address> add_class(const Recording& recording, Index rank, const std::vector<bool>& is_critical,
-                                         Labels& labels, Timeline& timeline) {
+std::vector<Timeline::Address> add_class(const Recording& recording, RankClassId rank,
+                                         const std::vector<bool>& is_critical, Labels& labels, Timeline& timeline) {
   const Recording::RankLog& log = recording.ranks[rank];
-  Timeline::Ranks ranks{recording.folded->ranks[rank].representative, labels.class_name(rank), {}, log.memory};
+  const RankClass& members = recording.folded->ranks[rank];
+  Timeline::Ranks ranks{members.representative, members.size, labels.class_name(rank), {}, log.memory};
   for (const std::string& stream : log.program->streams) ranks.tracks.push_back({stream});
   std::vector<Index> order(log.runs.size());
   std::iota(order.begin(), order.end(), 0);
@@ -58,32 +63,16 @@ std::vector<Timeline::Address> add_class(const Recording& recording, Index rank,
 
 }  // namespace
 
-Timeline lay_out(const Recording& recording, std::span<const Leg> legs, Labels& labels) {
+Timeline lay_out(const Recording& recording, std::span<const CriticalOp> chain, Labels& labels) {
   const std::size_t count = recording.ranks.size();
-  std::vector<Time> critical_times(count);
   std::vector<std::vector<bool>> is_critical;
   for (const Recording::RankLog& log : recording.ranks) is_critical.emplace_back(log.runs.size());
-  for (const auto& [op, time] : legs) {
-    critical_times[op.rank] += time;
-    is_critical[op.rank][op.op] = true;
-  }
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](Index rank) {
-    return std::pair(critical_times[rank], recording.folded->ranks[rank].size);
-  });
+  for (const CriticalOp& critical : chain) is_critical[critical.op.rank][critical.op.op] = true;
 
-  const auto peak = [&](Index rank) {
-    return std::ranges::max(recording.ranks[rank].memory, {}, &Timeline::Sample<Bytes>::value).value;
-  };
-  if (const auto fullest = std::ranges::max_element(order, {}, peak); fullest != order.begin())
-    std::rotate(order.begin() + 1, fullest, fullest + 1);
-
-  Timeline timeline;
-  timeline.end = recording.end;
+  Timeline timeline{.end = recording.end, .all_classes = count, .all_ranks = recording.placed->job.ranks()};
   std::vector<std::vector<Timeline::Address>> addresses(count);
   std::size_t ops = 0;
-  for (const Index rank : order) {
+  for (const RankClassId rank : classes_by_interest(recording, chain)) {
     ops += recording.ranks[rank].runs.size();
     if (ops > max_timeline_ops && !timeline.classes.empty()) break;
     addresses[rank] = add_class(recording, rank, is_critical[rank], labels, timeline);

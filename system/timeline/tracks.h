@@ -6,8 +6,8 @@ namespace orrery::system {
 
 inline constexpr std::size_t max_timeline_ops = 5'000'000;
 
-// Lays out rank classes, in the order that Timeline gives, until they hold `max_timeline_ops`.
+// Lays out rank classes, in the order of class_order.h, until they hold `max_timeline_ops`.
 // The tiers' loads are left to the caller.
-Timeline lay_out(const Recording& recording, std::span<const Leg> legs, Labels& labels);
+Timeline lay_out(const Recording& recording, std::span<const CriticalOp> chain, Labels& labels);
 
 }  // namespace orrery::system

@@ -91,7 +91,8 @@ TEST_F(Outputs, LongWorkShowsProgressOnATerminalAlone) {
       for try in $(seq 600); do grep -q 'so far' screen || sleep 0.1; done;
       timeout 60 cp out/groups.json groups; wait $!; })sh");
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(read_file(folder.path("screen")), testing::AllOf(HasSubstr("simulating, "), HasSubstr("Step time")));
+  EXPECT_THAT(read_file(folder.path("screen")),
+              testing::AllOf(HasSubstr("preparing the workload, "), HasSubstr("Step time")));
   EXPECT_EQ(outcome.err, "");
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/input/documents.h"
 #include "study/run/run.h"
+#include "study/run/workload_cache.h"
 #include "study/sharding/torchrec.h"
 #include "tests/support/scenarios.h"
 
@@ -153,6 +154,27 @@ TEST(DlrmPlanner, KeepsToTheSoftwaresKinds) {
   EXPECT_EQ(number(*kinds.find("table_wise")) + number(*kinds.find("column_wise")), 40);
 }
 
+TEST(DlrmPlanner, RunsShareWhatTheirSettingsAllowAndGetThePlanThatTheyWouldAlone) {
+  WorkloadCache cache;
+  // Whether the run proposed plans, and whether it simulated them.
+  const auto work_done = [&](const std::string& assignment) {
+    std::pair<bool, bool> work;
+    const auto status = [&](std::string_view activity, double /*done*/) {
+      if (activity.starts_with("proposing")) work.first = true;
+      if (activity.starts_with("simulating") && activity.ends_with("plans")) work.second = true;
+    };
+    const Result shared = run(read_scenario(test::document(skewed, {assignment})), {.status = status}, cache);
+    EXPECT_EQ(to_json(shared.plan), to_json(test::run(skewed, {assignment}).plan)) << assignment;
+    return work;
+  };
+  EXPECT_EQ(work_done("costs.years=1"), std::pair(true, true));
+  EXPECT_EQ(work_done("costs.years=2"), std::pair(false, false));
+  EXPECT_EQ(work_done("network.tiers.scale_out.latency=200us"), std::pair(false, true));
+  EXPECT_EQ(work_done("network.tiers.scale_out.bandwidth=1GB/s"), std::pair(true, true));
+  EXPECT_EQ(work_done("system.device.memory=20GB"), std::pair(true, true));
+  EXPECT_EQ(work_done("workload.software.id_time=1us"), std::pair(true, true));
+}
+
 TEST(DlrmPlanner, TorchRecCostsFollowItsFormulas) {
   const Scenario scenario = read_scenario(test::document(bare, {"system.device.memory_bandwidth=100GB/s"}));
   const network::Network network = build_network(scenario);
@@ -163,7 +185,8 @@ TEST(DlrmPlanner, TorchRecCostsFollowItsFormulas) {
   const sharding::TorchRecCosts costs(model, {4, scenario.system, network});
   // 200,000 ids touch 408 B each and write 800,000 B, which cross the network both ways. Backward is twice forward.
   EXPECT_NEAR(costs(0, {}), 1.15 * 3 * (200'000 * 408 + 8e5) / 1e11 + 16e5 / 1e9, 1e-12);
-  EXPECT_NEAR(costs(0, {sharding::Kind::row_wise, 0}), (3 * (50'000 * 408 + 8e5) + 2.455 * 8e5) / 1e11 + 16e5 / 1e9, 1e-12);
+  EXPECT_NEAR(costs(0, {sharding::Kind::row_wise, 0}), (3 * (50'000 * 408 + 8e5) + 2.455 * 8e5) / 1e11 + 16e5 / 1e9,
+              1e-12);
 }
 
 TEST(DlrmPlan, ASavedPlanGivesTheSameStep) {

@@ -61,7 +61,7 @@ TEST(WhatIfs, ReachTheLinksOfATopologyFile) {
 class TraceOfOneKernel : public ::testing::Test {
  protected:
   // The kernel takes 8 ms, and its rank is slowed by half.
-  Explained explained(const std::string& name) {
+  Analysis explained(const std::string& name) {
     folder_.write("t.0.et", R"({"id": 1, "type": "COMP_NODE", "durationMicros": 8000, "name": )" + to_json(name) + "}");
     const std::string yaml = "{system: {stragglers: [{ranks: [0], slowdown: 1.5}]}, workload: {kind: chakra, path: ";
     return explain(test::document(yaml + folder_.path("t") + "}}"), {.timeline = true});
@@ -81,8 +81,9 @@ TEST_F(TraceOfOneKernel, KeepsItsNameAsTextEverywhere) {
   const std::string name = "<b>\"a\"\033[2J\n</script>";
   const auto [result, explanation, timeline] = explained(name);
   EXPECT_THAT(report::explanation_text(result, explanation), HasSubstr("<b>\"a\" [2J </script>"));
-  EXPECT_THAT(report::run_page(result, explanation, timeline), Not(HasSubstr("<b>\"a\"")));
-  const Value trace = parse_json(report::perfetto_trace(timeline), {});
+  Warnings warnings;
+  EXPECT_THAT(report::run_page(result, explanation, timeline, warnings), Not(HasSubstr("<b>\"a\"")));
+  const Value trace = parse_json(report::perfetto_trace(timeline, warnings), {});
   const Value& slice = trace.find("traceEvents")->items().back();
   EXPECT_EQ(slice.find("name")->text(), name);
   EXPECT_EQ(parse_number(slice.find("dur")->text()), 12'000);
@@ -90,7 +91,7 @@ TEST_F(TraceOfOneKernel, KeepsItsNameAsTextEverywhere) {
 
 TEST(WhatIfs, CanBeRepeatedWithSet) {
   const std::string yaml = "include: [" ORRERY_SOURCE_DIR "/examples/dlrm.yaml]";
-  const Explained explained = explain(test::document(yaml));
+  const Analysis explained = explain(test::document(yaml));
   ASSERT_GE(explained.explanation.what_ifs.size(), 5U);
   const test::Scratch folder;
   const std::string plan = folder.write("plan.yaml", to_yaml(explained.result.plan));
@@ -126,7 +127,8 @@ TEST(Explain, TakesAStepOfNoTime) {
   const auto [result, explanation, timeline] =
       explain(test::document(ring_scenario, {"accelerators=1"}), {.timeline = true});
   EXPECT_THAT(report::explanation_text(result, explanation), HasSubstr("no work"));
-  EXPECT_THAT(report::run_page(result, explanation, timeline), HasSubstr("no work"));
+  Warnings warnings;
+  EXPECT_THAT(report::run_page(result, explanation, timeline, warnings), HasSubstr("no work"));
 }
 
 TEST(ExplainCommand, PrintsJsonAloneAndWritesItsFiles) {

@@ -38,6 +38,57 @@ TEST(Jobs, CanStartLateAndRepeat) {
   EXPECT_EQ(late.step_time, 110_ms);
 }
 
+const std::string a_cluster = "include: [clusters/dgx-h100]\n";
+
+TEST(Jobs, EachKeepsTheFiguresThatItHasAlone) {
+  // Each has a node of its own, so neither slows the other.
+  const std::string model =
+      "include: [models/llama3-8b], accelerators: 8, workload: {sequence_length: 2048, batch: {global: 8}}";
+  const Value alone = report::to_value(test::run("{" + model + "}", {"include=[clusters/dgx-h100]"}));
+  const Value together = report::to_value(test::run(
+      a_cluster + "workload: {kind: jobs, jobs: [" +
+      "{name: a, accelerators: 8, workload: {kind: collective, op: barrier}}, {name: b, start: 1s, steps: 2, " + model +
+      "}]}"));
+  for (const std::string key : {"step_time_s", "mfu", "tokens_per_s", "memory.peak_bytes", "memory.weights_bytes"})
+    EXPECT_EQ(together.find_path("jobs.b." + key)->text(), alone.find_path(key)->text()) << key;
+}
+
+TEST(Jobs, DoNotFitIfOnesTablesOverflowTheHost) {
+  // The tables take 8 × 4e9 × 128 × 4 B = 16.4 TB, and the host has 2 TiB. Their caches fit in HBM.
+  const Result result = test::run(a_cluster + R"(
+workload:
+  kind: jobs
+  jobs:
+    - {name: small, accelerators: 8, workload: {kind: collective, op: barrier}}
+    - name: large
+      accelerators: 8
+      include: software/torchrec
+      workload:
+        model: {dense_features: 13, top_mlp: [512, 1], tables: [{count: 8, rows: 4e9, dim: 128}]}
+        sharding: {kind: table_wise, storage: [host], cache: 0.001}
+)");
+  EXPECT_LT(result.memory.peak, result.memory.capacity);
+  EXPECT_FALSE(result.memory.fits);
+  const Value json = report::to_value(result);
+  EXPECT_EQ(json.find_path("jobs.small.memory.fits")->text(), "true");
+  EXPECT_EQ(json.find_path("jobs.large.memory.fits")->text(), "false");
+  EXPECT_THAT(result.warnings, testing::Contains(testing::FieldsAre("does_not_fit", HasSubstr("Job large: "))));
+}
+
+TEST(Jobs, WarnOfHardwareThatOneIncludesInVain) {
+  const auto warnings_with = [](const std::string& preset) {
+    return test::run(a_cluster + "workload: {kind: jobs, jobs: [{name: a, accelerators: 8, include: [" + preset +
+                     "], workload: {kind: collective, op: barrier}}]}")
+        .warnings;
+  };
+  const auto names = [](const char* key) {
+    return testing::ElementsAre(testing::FieldsAre("job_hardware_ignored", HasSubstr(key)));
+  };
+  EXPECT_THAT(warnings_with("devices/b200"), names("system.device."));
+  EXPECT_THAT(warnings_with("nccl/ampere"), names("system.collectives."));
+  EXPECT_THAT(warnings_with("clusters/dgx-h100"), testing::IsEmpty());
+}
+
 TEST(Jobs, ErrorsNameTheJob) {
   EXPECT_THAT(test::error_of(two_jobs, {"workload.jobs.b.workload.root=2"}),
               HasSubstr("workload.jobs.b.workload.root is 2"));

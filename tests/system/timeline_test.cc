@@ -40,12 +40,12 @@ Seen observe(const Job& job, std::vector<std::string> assignments = {}) {
   Seen seen;
   Recorder recorder([&](const Recording& recording) {
     Labels labels(recording);
-    const std::vector<Leg> legs = critical_legs(recording);
+    const std::vector<CriticalOp> chain = critical_ops(recording);
     seen = {{},
-            group_legs(legs, labels),
+            path_totals(chain, labels),
             longest_waits(recording, labels),
             link_loads(recording),
-            lay_out(recording, legs, labels)};
+            lay_out(recording, chain, labels)};
   });
   Warnings warnings;
   Result result = simulate(job, scenario.system, study::build_network(scenario), warnings, {{&recorder}});
@@ -204,9 +204,9 @@ TEST(CriticalPath, SumsToTheStepTimeOfRandomJobs) {
     for (const std::string setting : {"system.fold=true", "system.fidelity=message", "system.handshake=100kB",
                                       "system.jitter=0.3", "network.backend=ideal", "network.backend=queue"}) {
       const Seen seen = observe(job, {setting});
-      for (const std::vector<PathPart>& parts : {seen.path.by_activity, seen.path.by_operator, seen.path.by_rank}) {
+      for (const std::vector<PathTotal>& parts : {seen.path.by_activity, seen.path.by_operator, seen.path.by_rank}) {
         Time sum;
-        for (const PathPart& one : parts) sum += one.time;
+        for (const PathTotal& one : parts) sum += one.time;
         ASSERT_EQ(sum, seen.result.step_time) << "trial " << trial << ", " << setting;
       }
       for (const Timeline::Track& track : seen.timeline.classes.front().tracks) {

@@ -114,9 +114,9 @@ Load Model::shard(Index index, const Cut& cut, int width) const {
     if (is_on_hosts(cut.kind)) {
       load.host_scattered = elements;
     } else if (cut.places == 0) {
- load.scattered = elements;
-} else {
- load.direct = elements;
+      load.scattered = elements;
+    } else {
+      load.direct = elements;
     }
   }
   // The fused update reads and writes each row once, however often the batch names it.
@@ -218,10 +218,10 @@ std::vector<Load> Model::loads(const Plan& plan) const {
     }
   }
   for (Index position = 0; position < of_rank.size(); ++position) {
- of_rank[position] += of_host[position / per_host];
- of_rank[position] += of_all;
- of_rank[position] += unsharded(position);
-}
+    of_rank[position] += of_host[position / per_host];
+    of_rank[position] += of_all;
+    of_rank[position] += unsharded(position);
+  }
   double arrived = 0;
   for (const Load& load : of_rank) arrived += arrivals(load);
   for (Load& load : of_rank) load.arrived = arrived;

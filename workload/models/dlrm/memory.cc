@@ -12,7 +12,9 @@ int ranks_sharing(Storage tier, const Layout& layout) {
 
 }  // namespace
 
-double MemoryTiers::share(Storage tier, const Layout& layout) const { return capacity[tier] / ranks_sharing(tier, layout); }
+double MemoryTiers::share(Storage tier, const Layout& layout) const {
+  return capacity[tier] / ranks_sharing(tier, layout);
+}
 
 double peak_bytes(const Model& model, const Load& load, Index position) {
   return (Bytes::from(load.stored[hbm] + model.dense_bytes(position)) + Bytes::from(model.buffer_bytes(load)) +

@@ -31,10 +31,11 @@ void declare_interaction(Fields& fields, Interaction& interaction) {
   fields.choice("kind", interaction.kind, {"dot", "concat", "dcn_v2"},
                 "How features are joined: products of all pairs, side by side, or by cross layers over those.");
   fields.optional("layers", interaction.layers, "How many cross layers a `dcn_v2` interaction has.", {1, max_layers});
-  fields.optional("rank", interaction.rank, "The inner width of each cross layer's two factors. Left out, a layer is one square matrix.",
+  fields.optional("rank", interaction.rank,
+                  "The inner width of each cross layer's two factors. Left out, a layer is one square matrix.",
                   width_range);
-  fields.optional("pooling_stride", interaction.pooling_stride, "The factor by which the joined embeddings are averaged down before the interaction.",
-                  width_range);
+  fields.optional("pooling_stride", interaction.pooling_stride,
+                  "The factor by which the joined embeddings are averaged down before the interaction.", width_range);
 }
 
 void declare_model(Fields& fields, Settings& settings) {
@@ -53,11 +54,11 @@ void declare_model(Fields& fields, Settings& settings) {
       "interaction", "How the embeddings and the bottom MLP's output are joined.",
       [&](Fields& keys) { declare_interaction(keys, settings.interaction); }, "kind");
   if (const Value* tables = fields.given("tables"); tables != nullptr && tables->is_scalar()) {
- Path file;
- fields.optional("tables", file, "");
- settings.table_file = file.text;
- return;
-}
+    Path file;
+    fields.optional("tables", file, "");
+    settings.table_file = file.text;
+    return;
+  }
   fields.list("tables", "The embedding tables, or the path of a CSV file with these keys as its columns.",
               [&](Fields& keys) { declare(keys, settings.tables.emplace_back()); });
 }
@@ -67,7 +68,8 @@ void declare_batch(Fields& fields, Settings& settings) {
   if (settings.global_batch && fields.given("per_accelerator") != nullptr)
     fields.fail("per_accelerator", "is given as well as global. Keep one, or set the other to null.");
   if (settings.global_batch) return;
-  fields.optional("per_accelerator", settings.batch_per_accelerator, "The samples in a step on each accelerator, for weak scaling.", {1, 1e9});
+  fields.optional("per_accelerator", settings.batch_per_accelerator,
+                  "The samples in a step on each accelerator, for weak scaling.", {1, 1e9});
 }
 
 void declare_sharding(Fields& fields, Sharding& sharding) {
@@ -86,13 +88,15 @@ void declare_sharding(Fields& fields, Sharding& sharding) {
     fields.optional("plan", sharding.given.file,
                     "A file as `run --save-plan` writes it, or its contents, to use in place of a planner.");
   }
-  fields.optional("replicas", sharding.replicas, "How many groups of ranks each hold all the tables, as in TorchRec's 2D sharding.",
-                  positive);
-  fields.choice("replica_placement", sharding.replica_placement, replica_placement_names,
-                "With `adjacent`, a shard's copies are on neighbouring ranks. With `apart`, a replica group's members are.");
-  fields.optional("sync_every", sharding.sync_every, "How many steps pass between averagings of the replicas' weights and state.",
-                  positive);
-  fields.optional("hot_rows", sharding.hot_rows, "How many of each table's most popular rows every rank holds a copy of.");
+  fields.optional("replicas", sharding.replicas,
+                  "How many groups of ranks each hold all the tables, as in TorchRec's 2D sharding.", positive);
+  fields.choice(
+      "replica_placement", sharding.replica_placement, replica_placement_names,
+      "With `adjacent`, a shard's copies are on neighbouring ranks. With `apart`, a replica group's members are.");
+  fields.optional("sync_every", sharding.sync_every,
+                  "How many steps pass between averagings of the replicas' weights and state.", positive);
+  fields.optional("hot_rows", sharding.hot_rows,
+                  "How many of each table's most popular rows every rank holds a copy of.");
   ByStorage<bool>& tiers = sharding.storage;
   declare_flags(fields, "storage", storage_names, {&tiers[hbm], &tiers[host], &tiers[pool], &tiers[ssd]},
                 "The tiers that a planner may put tables in, of those that the system has.");
@@ -116,22 +120,25 @@ void declare_software(Fields& fields, Software& software) {
   declare_flags(fields, "shardings", names, flags,
                 "The kinds of sharding that `auto` and `torchrec` may choose from. `offload` is storage beyond HBM.");
   if (std::ranges::count(software.kinds, true) == 0) fields.fail("shardings", "needs a kind, such as table_wise.");
-  fields.choice("bottom_mlp", software.bottom_on_one_rank, {"data_parallel", "one_rank"},
-                "With `one_rank`, the first rank runs the bottom MLP for the whole batch and sends its output like a table's.");
+  fields.choice(
+      "bottom_mlp", software.bottom_on_one_rank, {"data_parallel", "one_rank"},
+      "With `one_rank`, the first rank runs the bottom MLP for the whole batch and sends its output like a table's.");
   fields.optional("bucket", software.bucket, "Dense gradients are reduced once this much has gathered.", positive);
   const Range efficiency{0.001, 1};
-  fields.optional("gemm_efficiency", software.gemm_efficiency, "The speed of the stack's matrix products, as a share of the device's best.",
-                  efficiency);
+  fields.optional("gemm_efficiency", software.gemm_efficiency,
+                  "The speed of the stack's matrix products, as a share of the device's best.", efficiency);
   fields.optional("elementwise_efficiency", software.elementwise_efficiency,
                   "The speed of the stack's other dense kernels, as a share of fully fused ones'.", efficiency);
   fields.optional("lookup_efficiency", software.lookup_efficiency,
                   "The speed of lookups and sparse updates, as a share of streaming the same bytes.", efficiency);
-  fields.optional("id_time", software.id_time, "The time to sort an id and merge its gradient, whatever the row's width.");
+  fields.optional("id_time", software.id_time,
+                  "The time to sort an id and merge its gradient, whatever the row's width.");
   fields.optional("conflict_time", software.conflict_time,
                   "The time for each gradient of a rank's most popular row, as these are added one after another.");
   fields.optional("feature_time", software.feature_time,
                   "Host time in a step for each feature that a rank's shards serve.");
-  fields.optional("host_time", software.host_time, "Host time in a step that the device waits for, whatever the number of features.");
+  fields.optional("host_time", software.host_time,
+                  "Host time in a step that the device waits for, whatever the number of features.");
 }
 
 }  // namespace
@@ -141,27 +148,33 @@ bool GivenPlan::operator==(const GivenPlan& other) const {
 }
 
 void declare(Fields& fields, Settings& settings) {
-  fields.section("model", "The recommendation model's tables, MLPs and interaction.", [&](Fields& keys) { declare_model(keys, settings); });
+  fields.section("model", "The recommendation model's tables, MLPs and interaction.",
+                 [&](Fields& keys) { declare_model(keys, settings); });
   fields.section("batch", "How many samples a step trains on. Give `global` or `per_accelerator`.",
                  [&](Fields& keys) { declare_batch(keys, settings); });
   fields.choice("precision", settings.precision, precision_names, "The precision of the MLPs' products.");
   settings.forward_exchange = settings.activations();
   settings.backward_exchange = settings.activations();
-  fields.section("exchange", "The precision in which ranks exchange embeddings. The default follows `precision`.", [&](Fields& keys) {
-    keys.choice("forward", settings.forward_exchange, precision_names, "The precision in which embeddings are sent.");
-    keys.choice("backward", settings.backward_exchange, precision_names, "The precision in which the embeddings' gradients are sent back.");
-  });
-  fields.section("optimizer", "The optimisers, which decide the state in memory and the traffic of an update.", [&](Fields& keys) {
-    keys.choice("dense", settings.dense_optimizer, optimizer_names, "The optimiser of the MLPs.");
-    keys.choice("sparse", settings.sparse_optimizer, optimizer_names, "The optimiser of the embedding tables.");
-  });
+  fields.section("exchange", "The precision in which ranks exchange embeddings. The default follows `precision`.",
+                 [&](Fields& keys) {
+                   keys.choice("forward", settings.forward_exchange, precision_names,
+                               "The precision in which embeddings are sent.");
+                   keys.choice("backward", settings.backward_exchange, precision_names,
+                               "The precision in which the embeddings' gradients are sent back.");
+                 });
+  fields.section(
+      "optimizer", "The optimisers, which decide the state in memory and the traffic of an update.", [&](Fields& keys) {
+        keys.choice("dense", settings.dense_optimizer, optimizer_names, "The optimiser of the MLPs.");
+        keys.choice("sparse", settings.sparse_optimizer, optimizer_names, "The optimiser of the embedding tables.");
+      });
   Overlap& overlap = settings.overlap;
   declare_flags(fields, "overlap", {"index", "cache", "embedding", "dense"},
                 {&overlap.index, &overlap.cache, &overlap.embedding, &overlap.dense},
                 "What runs beside compute: the next batch's index exchange, the fetch of its cache misses, the "
                 "exchanges of embeddings and gradients, and the dense all-reduce.");
   fields.section(
-      "sharding", "How the embedding tables are split, and where the shards are kept.", [&](Fields& keys) { declare_sharding(keys, settings.sharding); }, "kind");
+      "sharding", "How the embedding tables are split, and where the shards are kept.",
+      [&](Fields& keys) { declare_sharding(keys, settings.sharding); }, "kind");
   fields.section("software", "What the training stack can do, and how fast. A software preset sets these.",
                  [&](Fields& keys) { declare_software(keys, settings.software); });
 }

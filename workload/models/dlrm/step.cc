@@ -124,7 +124,7 @@ class StepWriter {
 
   // Returns `after` if the group is not needed.
   OpId collective(const char* name, Collective op, Slot slot, StreamId stream, double bytes, OpId after,
-                   Uneven uneven = Uneven::sent) {
+                  Uneven uneven = Uneven::sent) {
     if (!totals_.uses[slot]) return after;
     return program_.add({.kind = TaskKind::collective,
                          .name = name,
@@ -143,8 +143,8 @@ class StepWriter {
       program_.add({.kind = TaskKind::host, .name = "host", .stream = compute_, .recorded = host_time});
     const Overlap& overlap = settings_.overlap;
     const OpId ids = collective("index exchange", Collective::all_to_all, index_slot,
-                                 overlap.index ? program_.stream("index exchange") : compute_,
-                                 load_.received_ids * index_bytes, {}, Uneven::received);
+                                overlap.index ? program_.stream("index exchange") : compute_,
+                                load_.received_ids * index_bytes, {}, Uneven::received);
     if (fetch_seconds == 0) return;
     // Misses are known only from the ids, which a prefetching pipeline has had since the step before.
     const bool is_early = overlap.cache && overlap.index;
@@ -208,8 +208,8 @@ class StepWriter {
   void reduce_replicated_rows() {
     if (load_.replicated_bytes == 0) return;
     const OpId summed = compute({.name = "replicated rows backward",
-                                  .recorded = software_.id_time.scaled(std::max(0.0, load_.ids - load_.received_ids)),
-                                  .kernels = {sparse(load_.replicated_update_bytes)}});
+                                 .recorded = software_.id_time.scaled(std::max(0.0, load_.ids - load_.received_ids)),
+                                 .kernels = {sparse(load_.replicated_update_bytes)}});
     reduced_ = collective("replicated rows all-reduce", Collective::all_reduce, dense_slot, reduce_,
                           load_.replicated_bytes, summed);
   }

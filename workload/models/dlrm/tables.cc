@@ -58,7 +58,8 @@ double Table::ids_per_sample() const { return std::accumulate(lookups.begin(), l
 void declare(Fields& fields, TableEntry& entry) {
   Table& table = entry.table;
   std::optional<std::string> name;
-  fields.optional("name", name, "The name by which an overlay or a shard plan addresses the table. Copies are NAME.0, NAME.1, ...");
+  fields.optional("name", name,
+                  "The name by which an overlay or a shard plan addresses the table. Copies are NAME.0, NAME.1, ...");
   table.name = name.value_or("");
   fields.optional("count", entry.count, "How many tables this entry stands for.", count_range);
   fields.required("rows", table.rows, "How many rows the table has.", rows_range);
@@ -66,17 +67,21 @@ void declare(Fields& fields, TableEntry& entry) {
   fields.optional("lookups", table.lookups, "The mean ids per sample, for each feature that shares the table.",
                   lookups_range);
   if (table.lookups.empty()) fields.fail("lookups", "is an empty list. Give a number for each feature.");
-  choice_by_any_name(fields, "dtype", table.dtype, precision_names, "The precision in which the table's weights are stored.");
+  choice_by_any_name(fields, "dtype", table.dtype, precision_names,
+                     "The precision in which the table's weights are stored.");
   fields.optional("skew", table.skew, "The k-th most popular row is looked up in proportion to k to the power -skew.",
                   skew_range);
-  choice_by_any_name(fields, "pooling", table.pooling, pooling_names,
-                "With `sum`, a sample's rows are added before the exchange. With `none`, every row that is looked up is sent.");
+  choice_by_any_name(
+      fields, "pooling", table.pooling, pooling_names,
+      "With `sum`, a sample's rows are added before the exchange. With `none`, every row that is looked up is sent.");
   fields.section_if_given(
       "spread", "Draws each copy from log-normal distributions whose means are the entry's.", [&](Fields& spread) {
         spread.optional("rows", entry.spread.rows, "The standard deviation of the logarithm of the rows.", {0, 5});
-        spread.optional("dim", entry.spread.dim, "The standard deviation of the logarithm of the width, which is rounded to a multiple of 4.",
+        spread.optional("dim", entry.spread.dim,
+                        "The standard deviation of the logarithm of the width, which is rounded to a multiple of 4.",
                         {0, 5});
-        spread.optional("lookups", entry.spread.lookups, "The standard deviation of the logarithm of the lookups.", {0, 5});
+        spread.optional("lookups", entry.spread.lookups, "The standard deviation of the logarithm of the lookups.",
+                        {0, 5});
         spread.optional("seed", entry.spread.seed, "Seeds the draws, so that another value gives other tables.");
       });
 }

@@ -45,7 +45,7 @@ struct TableEntry {
     double lookups = 0;
     std::int64_t seed = 0;
 
-  bool operator==(const Spread&) const = default;
+    bool operator==(const Spread&) const = default;
   };
 
   Table table;

@@ -3,17 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "api/commands.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/terminal.h"
-#include "report/perfetto.h"
-#include "report/run_page.h"
-#include "study/explain/explain.h"
 
 namespace orrery::cli {
 
 // --trace and --report, which `run` and `explain` both take.
-struct ExplainedFiles {
+struct ViewOptions {
   std::string trace;
   std::string report;
 
@@ -29,12 +27,14 @@ struct ExplainedFiles {
     return Outputs(std::move(others));
   }
 
-  [[nodiscard]] study::Explained explain(const Value& document, bool wants_what_ifs) const {
-    return study::explain(document, {wants_what_ifs || !report.empty(), any(), ProgressBar("simulating").hook()});
+  [[nodiscard]] api::Views explain(const Value& document, bool wants_what_ifs) const {
+    const api::WantedViews wanted{
+        .what_ifs = wants_what_ifs || !report.empty(), .trace = !trace.empty(), .page = !report.empty()};
+    return api::explain(document, wanted, ProgressBar().watch());
   }
-  void write(const study::Explained& out) const {
-    if (!trace.empty()) write_output(trace, report::perfetto_trace(out.timeline));
-    if (!report.empty()) write_output(report, report::run_page(out.result, out.explanation, out.timeline));
+  void write(const api::Views& views) const {
+    if (!trace.empty()) write_output(trace, views.trace);
+    if (!report.empty()) write_output(report, views.page);
   }
 };
 
