@@ -77,7 +77,9 @@ class Rows:
             owner = next(owner for owner in (cluster, CLUSTERS[cluster][0], "all") if (owner, key) in PRIORS)
             return names.index((owner, key))
 
-        self.places = {key: np.array([place(key, r.preset("clusters")) for r in rows]) for key in PER_GENERATION | SHARED}
+        self.places = {
+            key: np.array([place(key, r.preset("clusters")) for r in rows]) for key in PER_GENERATION | SHARED
+        }
 
     def predict(self, logarithms: Array) -> Array:
         c = {key: np.exp(logarithms)[places] for key, places in self.places.items()}

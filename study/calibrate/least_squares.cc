@@ -6,6 +6,7 @@
 #include <cminpack-1/cminpack.h>
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <numeric>
 
@@ -17,7 +18,8 @@ using Vector = std::vector<double>;
 constexpr int most_restarts = 10;
 constexpr int most_evaluations = 100;  // in each, not counting those for slopes
 constexpr double probe = 1e-3;         // the step of a finite difference
-constexpr double first_step = 0.5;
+// Where a model has kinks, the length of the first step decides which valley is found. Each of these is tried.
+constexpr std::array first_steps{0.03, 0.1, 0.3, 1.0, 3.0};
 constexpr double least_gain = 1e-6;
 
 double dot(const Vector& a, const Vector& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
@@ -33,7 +35,7 @@ class BoundedProblem {
   [[nodiscard]] Solution solution() const { return {origin_, dot(at_origin_, at_origin_)}; }
 
   // Runs MINPACK once, on moves from the origin, and makes its end the new origin.
-  void descend() {
+  void descend(double first_step) {
     const int n = static_cast<int>(origin_.size());
     const int m = static_cast<int>(at_origin_.size());
     Vector move(origin_.size());
@@ -117,16 +119,26 @@ class BoundedProblem {
   std::exception_ptr error_;
 };
 
-}  // namespace
-
-Solution least_squares(const Residuals& residuals, const std::vector<Unknown>& unknowns) {
-  BoundedProblem problem(residuals, unknowns);
-  for (int restart = 0; restart < most_restarts && !unknowns.empty(); ++restart) {
+Solution descend_until_still(BoundedProblem problem, double first_step) {
+  for (int restart = 0; restart < most_restarts; ++restart) {
     const double before = problem.solution().cost;
-    problem.descend();
+    problem.descend(first_step);
     if (problem.solution().cost >= before * (1 - least_gain)) break;
   }
   return problem.solution();
+}
+
+}  // namespace
+
+Solution least_squares(const Residuals& residuals, const std::vector<Unknown>& unknowns) {
+  const BoundedProblem problem(residuals, unknowns);
+  Solution best = problem.solution();
+  if (unknowns.empty()) return best;
+  for (const double first_step : first_steps) {
+    Solution found = descend_until_still(problem, first_step);
+    if (found.cost < best.cost) best = std::move(found);
+  }
+  return best;
 }
 
 }  // namespace orrery::study
