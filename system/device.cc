@@ -6,29 +6,35 @@
 namespace orrery::system {
 
 void declare(Fields& fields, Device& device) {
-  fields.optional("name", device.name, "For reports.");
-  fields.optional("memory", device.memory, "Left out, everything fits.", positive);
-  fields.optional("memory_bandwidth", device.memory_bandwidth, "The data sheet's figure.", positive);
-  fields.section("peak", "The data sheet's dense rates.", [&](Fields& peak) {
+  fields.optional("name", device.name, "What reports call the device.");
+  fields.optional("memory", device.memory, "The device's memory, which a job must fit. Left out, everything fits.",
+                  positive);
+  fields.optional("memory_bandwidth", device.memory_bandwidth,
+                  "The bandwidth of the device's memory, from its data sheet.", positive);
+  fields.section("peak", "The device's peak rates from its data sheet, without sparsity.", [&](Fields& peak) {
     for (std::size_t i = 0; i < device.peak.size(); ++i) {
-      peak.optional(workload::precision_names[i], device.peak[i], "At that precision.", positive);
+      const std::string& precision = workload::precision_names[i];
+      peak.optional(precision, device.peak[i], "The peak rate of matrix products in " + precision + ".", positive);
     }
   });
   fields.optional("compute_efficiency", device.compute_efficiency, "The share of the peak that large kernels reach.",
                   positive_fraction);
-  fields.optional("fp8_efficiency", device.fp8_efficiency, "The same in fp8, if it differs.", positive_fraction);
-  fields.optional("memory_efficiency", device.memory_efficiency, "The share of the memory bandwidth that they reach.",
+  fields.optional("fp8_efficiency", device.fp8_efficiency,
+                  "The share of the fp8 peak that large kernels reach. Left out, `compute_efficiency`.",
                   positive_fraction);
+  fields.optional("memory_efficiency", device.memory_efficiency,
+                  "The share of the memory bandwidth that large kernels reach.", positive_fraction);
   fields.optional("cores", device.cores,
                   "Units that each work on one tile of a GEMM: a GPU's SMs. Left out, shape does not matter.",
                   {1, 1e7});
   fields.optional("wave_overhead", device.wave_overhead,
-                  "For a core to fill its pipeline and write out one tile of 256 × 128.");
-  fields.optional("launch", device.launch, "Added to every kernel.");
+                  "The time for a core to fill its pipeline and write out one tile of 256 × 128.");
+  fields.optional("launch", device.launch, "The time to launch a kernel, which is added to each.");
   fields.optional("overlap_slowdown", device.overlap_slowdown,
                   "How much longer compute takes while a collective runs: 0.1 is a tenth.", {0, 10});
   Path table;
-  fields.optional("measured_kernels", table, "Times that override the model, from tools/measure_kernels.py.");
+  fields.optional("measured_kernels", table,
+                  "A file of measured kernel times that override the model, from tools/measure_kernels.py.");
   if (!table.text.empty()) device.measured = std::make_shared<const KernelTable>(table.text);
 }
 

@@ -18,7 +18,7 @@ constexpr double reach = 2;
 
 workload::Precision read_precision(Fields& fields) {
   workload::Precision precision = workload::Precision::bf16;
-  fields.choice("precision", precision, workload::precision_names, "Of the operands.");
+  fields.choice("precision", precision, workload::precision_names, "The precision of the kernel's operands.");
   return precision;
 }
 
@@ -27,7 +27,7 @@ Kernel read_gemm(Fields& fields) {
   fields.required("m", shape.m, "Rows of the result.", extent);
   fields.required("n", shape.n, "Columns of the result.", extent);
   fields.required("k", shape.k, "The length of each sum.", extent);
-  fields.optional("batch", shape.batch, "Products in one kernel.", extent);
+  fields.optional("batch", shape.batch, "How many such products the one kernel works out.", extent);
   return workload::gemm(shape.m, shape.n, shape.k, read_precision(fields), shape.batch);
 }
 
@@ -35,13 +35,13 @@ Kernel read_attention(Fields& fields, bool backward) {
   Kernel shape;
   fields.required("length", shape.m, "Tokens in a sequence.", extent);
   fields.required("head_dim", shape.k, "The width of a head.", extent);
-  fields.required("heads", shape.batch, "Heads times sequences.", extent);
+  fields.required("heads", shape.batch, "The number of heads, times the number of sequences.", extent);
   return workload::attention(shape.m, shape.m, shape.k, shape.batch, read_precision(fields), backward);
 }
 
 Kernel read_elementwise(Fields& fields) {
   Bytes size;
-  fields.required("size", size, "Bytes read and written.", positive);
+  fields.required("size", size, "The bytes that the kernel reads and writes.", positive);
   return workload::elementwise(size.real());
 }
 
@@ -67,17 +67,17 @@ std::optional<double> distance(const Kernel& a, const Kernel& b) {
 KernelTable::KernelTable(const std::filesystem::path& path) {
   const auto read_entry = [&](Fields& fields) {
     Entry& entry = entries_.emplace_back();
-    fields.kinds("What was timed.",
+    fields.kinds("Which kind of kernel was timed.",
                  {{"gemm", [&](Fields& keys) { entry.kernel = read_gemm(keys); }},
                   {"attention", [&](Fields& keys) { entry.kernel = read_attention(keys, false); }},
                   {"attention_backward", [&](Fields& keys) { entry.kernel = read_attention(keys, true); }},
                   {"elementwise", [&](Fields& keys) { entry.kernel = read_elementwise(keys); }}});
-    fields.required("time", entry.time, "Of one run, with its launch.", positive);
+    fields.required("time", entry.time, "The time of one run of the kernel, with its launch.", positive);
   };
   Fields::read(read_yaml(path), [&](Fields& fields) {
     std::string device;
     fields.optional("device", device, "What the kernels ran on.");
-    fields.list("kernels", "The measurements.", read_entry);
+    fields.list("kernels", "The kernels that were timed, each with its shape and time.", read_entry);
   });
   if (entries_.empty())
     throw InputError(path.string() + ": lists no kernels. tools/measure_kernels.py writes such a file.");

@@ -159,7 +159,8 @@ class Reader {
 
   void finish() {
     if (table_.lines.empty()) return;
-    const RunTable table = std::exchange(table_, {});
+    const RunTable table = std::move(table_);
+    table_ = {};
     MeasuredRun run{.place = fmt::format("{}:{}", file_, table.first_line),
                     .hosts = static_cast<int>(table.hosts.size()),
                     .cluster = std::string(table.cluster)};

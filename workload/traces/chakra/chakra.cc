@@ -19,6 +19,8 @@ namespace {
 
 using namespace chakra;
 
+constexpr std::size_t ranks_per_run = 32;  // neighbours share most of their decoding, so a thread takes several
+
 bool is_file(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored);
@@ -63,7 +65,9 @@ class ProgramSet {
     for (auto [known, end] = programs_.equal_range(hash); known != end; ++known) {
       if (*known->second == program) return known->second;
     }
-    return programs_.emplace(hash, std::make_shared<Program>(std::move(program)))->second;
+    auto shared = std::make_shared<Program>(std::move(program));
+    programs_.emplace(hash, shared);
+    return shared;
   }
 
  private:
@@ -75,7 +79,7 @@ std::vector<RankTrace> read_ranks(const Chakra& settings, const Context& context
   const GroupTable file_groups = settings.groups.text.empty() ? GroupTable() : GroupTable::read(settings.groups.text);
   std::vector<RankTrace> traces(static_cast<std::size_t>(context.accelerators));
   ProgramSet programs;
-  const std::size_t grain = settings.replicate ? traces.size() : 32;
+  const std::size_t grain = settings.replicate ? traces.size() : ranks_per_run;
   for_runs(traces.size(), grain, [&](std::size_t first, std::size_t last) {
     TraceFile file;
     SlotFinder finder(settings, context, file_groups);
@@ -113,39 +117,41 @@ class GroupMaker {
       if (is_new) entry->second = job_.channel(job_.name(fmt::format("tag {}", binding.tag)), binding.from, binding.to);
       return entry->second;
     }
-    const Rank corner = binding.left_out == 0 ? 0 : corner_of(rank, binding.left_out);
-    auto& candidates = groups_[{binding.group->name, binding.left_out, corner}];
+    const Rank first_member = binding.left_out == 0 ? 0 : first_member_of(rank, binding.left_out);
+    auto& candidates = groups_[{binding.group->name, binding.left_out, first_member}];
     for (const auto& [known, id] : candidates) {
       if (known == binding.group || *known == *binding.group) return id;
     }
-    return candidates.emplace_back(binding.group, make(binding, corner)).second;
+    const GroupId id = make(binding, first_member);
+    candidates.emplace_back(binding.group, id);
+    return id;
   }
 
  private:
   // The lowest rank that differs from `rank` only in the dimensions that are not left out.
-  [[nodiscard]] Rank corner_of(Rank rank, std::uint32_t left_out) const {
-    Rank corner = 0;
+  [[nodiscard]] Rank first_member_of(Rank rank, std::uint32_t left_out) const {
+    Rank first_member = 0;
     Rank stride = 1;
-    for (std::size_t i = 0; i < context_.dimensions.size(); stride *= context_.dimensions[i++]) {
-      if ((left_out >> i & 1U) != 0) corner += rank / stride % context_.dimensions[i] * stride;
+    for (std::size_t i = 0; i < context_.dimensions.size(); ++i) {
+      if (is_left_out(left_out, i)) first_member += rank / stride % context_.dimensions[i] * stride;
+      stride *= context_.dimensions[i];
     }
-    return corner;
+    return first_member;
   }
 
-  GroupId make(const Binding& binding, Rank corner) {
-    const Index name = job_.name(binding.group->name);
+  GroupId make(const Binding& binding, Rank first_member) {
+    const GroupNameId name = job_.name(binding.group->name);
     if (binding.left_out == 0 && binding.group->members.empty()) return job_.group(name, 0, context_.accelerators);
     if (binding.left_out == 0) {
       return job_.group(name, std::vector<Rank>(binding.group->members.begin(), binding.group->members.end()));
     }
-    std::vector<Rank> members{corner};
+    std::vector<Rank> members{first_member};
     Rank stride = 1;
-    for (std::size_t i = 0; i < context_.dimensions.size(); stride *= context_.dimensions[i++]) {
-      if ((binding.left_out >> i & 1U) != 0) continue;
+    for (std::size_t i = 0; i < context_.dimensions.size(); ++i) {
       const std::size_t inner = members.size();
-      for (std::size_t j = inner; j < inner * static_cast<std::size_t>(context_.dimensions[i]); ++j) {
-        members.push_back(members[j - inner] + stride);
-      }
+      const auto copies = static_cast<std::size_t>(is_left_out(binding.left_out, i) ? 1 : context_.dimensions[i]);
+      for (std::size_t j = inner; j < inner * copies; ++j) members.push_back(members[j - inner] + stride);
+      stride *= context_.dimensions[i];
     }
     std::erase_if(members, [&](Rank member) { return member >= context_.accelerators; });
     return job_.group(name, members, GroupKind::cluster);
@@ -173,11 +179,14 @@ void declare(Fields& fields, Chakra& settings) {
   fields.optional("compute_scale", settings.compute_scale, "Multiplies the time of GPU compute.");
   fields.optional("host_scale", settings.host_scale, "Multiplies the time of work on the host.");
   fields.optional("communication_scale", settings.communication_scale, "Multiplies the size of collectives and sends.");
-  fields.list("algorithms", "Imported algorithms for single collectives.", [&](Fields& entry) {
-    Chakra::NodeAlgorithm& algorithm = settings.algorithms.emplace_back();
-    entry.required("node", algorithm.node, "The collective's node id.");
-    entry.required("file", algorithm.file, "The algorithm, as in `system.collectives`.");
-  });
+  fields.list("algorithms", "Collectives of the trace that each run an imported algorithm of their own.",
+              [&](Fields& entry) {
+                Chakra::NodeAlgorithm& algorithm = settings.algorithms.emplace_back();
+                entry.required("node", algorithm.node, "The id of the collective's node in the trace.");
+                entry.required(
+                    "file", algorithm.file,
+                    "The file that holds this collective's algorithm, in a form that `system.collectives` can import.");
+              });
 }
 
 int count_trace_files(const std::string& prefix) {
@@ -206,16 +215,16 @@ Job make_job(const Chakra& settings, const Context& context) {
   }
   JobBuilder builder;
   GroupMaker groups(builder, context);
-  std::map<const Program*, Index> indices;
+  std::map<const Program*, ProgramId> ids;
   std::vector<GroupId> slots;
   for (Rank rank = 0; rank < context.accelerators; ++rank) {
     const RankTrace& trace = traces[static_cast<Index>(rank)];
     context.warnings.add(trace.warnings);
-    const auto [index, is_new] = indices.try_emplace(trace.program.get());
-    if (is_new) index->second = builder.program(std::move(*trace.program));
+    const auto [id, is_new] = ids.try_emplace(trace.program.get());
+    if (is_new) id->second = builder.program(std::move(*trace.program));
     slots.clear();
     for (const Binding& binding : trace.bindings) slots.push_back(groups.group_for(binding, rank));
-    builder.rank(index->second, slots);
+    builder.rank(id->second, slots);
   }
   Job job = std::move(builder).build("Chakra trace " + std::filesystem::path(settings.path.text).filename().string());
   for (const Chakra::NodeAlgorithm& algorithm : settings.algorithms) job.algorithms.push_back(algorithm.file.text);

@@ -32,7 +32,9 @@ void refuse_cycle(const std::vector<Node>& nodes, const Dependencies& graph) {
   std::vector<Index> parent(nodes.size(), no_index);
   Index node = no_index;
   for (const auto& [from, to] : graph.edges) {
-    if (component[from] == component[to]) parent[node = to] = from;
+    if (component[from] != component[to]) continue;
+    parent[to] = from;
+    node = to;
   }
   if (node == no_index) return;
   for (std::size_t i = 0; i < nodes.size(); ++i) node = parent[node];  // now it is on a cycle
@@ -79,8 +81,11 @@ Dependencies find_dependencies(const std::vector<Node>& nodes) {
     }
     for (const std::uint64_t id : node.work.control_parents) {
       const Index parent = number_of(id);
-      graph.dropped += parent == no_index ? 1 : 0;
-      if (parent != no_index) control.emplace_back(parent, child);
+      if (parent == no_index) {
+        ++graph.dropped;
+      } else {
+        control.emplace_back(parent, child);
+      }
     }
   }
   if (!runs_forward(graph.edges)) refuse_cycle(nodes, graph);

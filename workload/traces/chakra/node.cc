@@ -60,7 +60,7 @@ void read_exact(const wire::Attribute& attribute, const Node& node, Exact& exact
   const auto number = [&] { return integer(attribute, node).value_or(0); };
   if (name == "orrery_stream") {
     const long double stream = bounded(attribute, node, -1, most_streams).value_or(-1);
-    exact.stream = stream < 0 ? no_index : static_cast<Index>(stream);
+    exact.stream = stream < 0 ? StreamId{} : StreamId::at(static_cast<Index>(stream));
   }
   if (name == "orrery_stream_name") exact.stream_name = attribute.string_val();
   if (name == "orrery_duration_ps") exact.time = Time{number()};
@@ -139,7 +139,9 @@ bool NodeDecoder::decode(std::string_view record, bool has_header, Node& node) {
   work.micros = message.duration_micros();
   work.on_host = false;
   work.flops.reset();
-  work.tensor_size = work.comm_size = work.comm_type = std::nullopt;
+  work.tensor_size.reset();
+  work.comm_size.reset();
+  work.comm_type.reset();
   work.priority = 0;
   work.exact = {};
   node.address = {};

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ids.h"
 #include "core/units.h"
+#include "workload/ids.h"
 
 namespace orrery::wire {
 class Node;
@@ -26,7 +26,10 @@ class Rare {
   // If it is absent, these give a default value.
   const T& operator*() const { return value_ ? *value_ : absent_; }
   const T* operator->() const { return &**this; }
-  T& edit() { return *(value_ ? value_ : value_ = std::make_unique<T>()); }
+  T& edit() {
+    if (!value_) value_ = std::make_unique<T>();
+    return *value_;
+  }
   bool operator==(const Rare& other) const { return value_ && other ? *value_ == *other : value_ == other.value_; }
 
  private:
@@ -36,7 +39,7 @@ class Rare {
 
 // What Chakra has no word for, in the `orrery_` attributes of a trace that Orrery wrote.
 struct Exact {
-  Index stream = no_index;
+  StreamId stream{};
   std::string stream_name{};  // on the stream's first node
   std::optional<Time> time{};
   bool yields = false;

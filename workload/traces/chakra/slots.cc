@@ -28,7 +28,7 @@ std::optional<int> position_of(std::int64_t other, Rank rank, const Binding& bin
   int stride = 1;
   for (std::size_t i = 0; i < context.dimensions.size(); ++i) {
     const int size = context.dimensions[i];
-    if ((binding.left_out >> i & 1U) == 0) {
+    if (!is_left_out(binding.left_out, i)) {
       position += static_cast<int>(other % size) * stride;
       stride *= size;
     } else if (other % size != rank % size) {
@@ -120,12 +120,12 @@ Slots SlotFinder::find(const std::vector<Node>& nodes, Rank rank) {
   Slots slots{{}, std::vector<Use>(nodes.size())};
   if (settings_.communication == Chakra::Timing::recorded) return slots;
   read_definitions(nodes);
-  std::map<std::tuple<bool, Rank, Rank, std::int64_t>, Index> channels;
-  std::map<std::pair<std::string, std::uint32_t>, Index> groups;
-  std::map<std::string, std::map<std::vector<bool>, Index>> spellings;
+  std::map<std::tuple<bool, Rank, Rank, std::int64_t>, SlotId> channels;
+  std::map<std::pair<std::string, std::uint32_t>, SlotId> groups;
+  std::map<std::string, std::map<std::vector<bool>, SlotId>> spellings;
   const auto slot_for = [&](auto& known, auto key, const Binding& binding) {
-    const auto [entry, is_new] = known.try_emplace(std::move(key), static_cast<Index>(slots.bindings.size()));
-    if (is_new) slots.bindings.push_back(binding);
+    const auto [entry, is_new] = known.try_emplace(std::move(key));
+    if (is_new) entry->second = slots.bindings.add(binding);
     return entry->second;
   };
   for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -137,8 +137,8 @@ Slots SlotFinder::find(const std::vector<Node>& nodes, Rank rank) {
       const std::tuple key(type == NodeType::send, binding.from, binding.to, binding.tag);
       slots.uses[i].slot = slot_for(channels, key, binding);
     } else if (type == NodeType::collective) {
-      Index& slot = spellings[node.address->group].try_emplace(node.address->dimensions, no_index).first->second;
-      if (slot == no_index) {
+      SlotId& slot = spellings[node.address->group][node.address->dimensions];
+      if (!slot.exists()) {
         const Binding binding = group_of(node, rank);
         slot = slot_for(groups, std::pair(binding.group->name, binding.left_out), binding);
       }

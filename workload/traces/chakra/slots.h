@@ -18,16 +18,18 @@ struct Binding {
   std::int64_t tag = 0;
 };
 
+constexpr bool is_left_out(std::uint32_t left_out, std::size_t dimension) { return (left_out >> dimension & 1U) != 0; }
+
 // A node's address with the rank taken out of it.
 struct Use {
-  Index slot = no_index;
+  SlotId slot{};
   int root = 0;
 
   bool operator==(const Use&) const = default;
 };
 
 struct Slots {
-  std::vector<Binding> bindings;
+  IdVector<SlotId, Binding> bindings;
   std::vector<Use> uses;  // one for each node
 };
 

@@ -10,11 +10,16 @@
 namespace orrery::workload::chakra {
 namespace {
 
-enum Lane : Index { host_lane, compute_lane, communication_lane };
+constexpr StreamId host_lane = StreamId::at(0);
+constexpr StreamId compute_lane = StreamId::at(1);
+constexpr StreamId communication_lane = StreamId::at(2);
+
+constexpr std::uint64_t longest_micros = 9'000'000'000'000;
+constexpr int highest_priority = 1 << 30;
 
 Time recorded_time(const Node& node) {
   if (node.work.exact->time) return *node.work.exact->time;
-  if (node.work.micros > 9'000'000'000'000) {
+  if (node.work.micros > longest_micros) {
     throw InputError(
         fmt::format("{} takes {} us, which passes the limit of 106 days.", node.label(), node.work.micros));
   }
@@ -44,7 +49,7 @@ Task compute_task(const Node& node, const Chakra& settings) {
 }
 
 int priority_of(const Work& work) {
-  return static_cast<int>(std::clamp<std::int64_t>(work.priority, -(1 << 30), 1 << 30));
+  return static_cast<int>(std::clamp<std::int64_t>(work.priority, -highest_priority, highest_priority));
 }
 
 void describe_collective(const Node& node, const Chakra& settings, Task& task) {
@@ -66,7 +71,7 @@ Task transfer_task(const Node& node, const Use& use, const Chakra& settings) {
   if (work.type == NodeType::send) task.kind = TaskKind::send;
   if (work.type == NodeType::receive) task = {.kind = TaskKind::receive, .slot = use.slot};
   const double scale = task.kind == TaskKind::remote_memory ? 1 : settings.communication_scale;
-  if (task.kind == TaskKind::collective && (work.comm_type || use.slot != no_index)) {
+  if (task.kind == TaskKind::collective && (work.comm_type || use.slot.exists())) {
     describe_collective(node, settings, task);
   }
 
@@ -84,13 +89,13 @@ Task transfer_task(const Node& node, const Use& use, const Chakra& settings) {
 
 // The streams that an exported trace names. Any other trace has three lanes.
 void add_lanes(const std::vector<Node>& nodes, ProgramBuilder& builder) {
-  std::vector<std::string> names;
+  IdVector<StreamId, std::string> names;
   if (!std::ranges::all_of(nodes, [](const Node& node) { return bool{node.work.exact}; })) {
     names = {"host", "compute", "communication"};
   }
   for (const Node& node : nodes) {
     const Rare<Exact>& exact = node.work.exact;
-    if (exact->stream == no_index) continue;
+    if (!exact->stream.exists()) continue;
     if (exact->stream >= names.size()) names.resize(exact->stream + 1);
     if (!exact->stream_name.empty()) names[exact->stream] = exact->stream_name;
   }
@@ -110,14 +115,14 @@ void restore(const Work& work, const Exact& exact, Task& task) {
 // Whether any compute waits, however indirectly, for communication.
 bool compute_awaits_communication(const Program& program) {
   std::vector<bool> reached(program.ops.size());
-  std::vector<Index> open;
-  for (Index op = 0; op < program.ops.size(); ++op) {
+  std::vector<OpId> open;
+  for (const OpId op : program.ops.ids()) {
     if (communicates(program.task_of(op).kind)) open.push_back(op);
   }
   while (!open.empty()) {
-    const Index op = open.back();
+    const OpId op = open.back();
     open.pop_back();
-    for (const Index next : program.successors(op)) {
+    for (const OpId next : program.successors(op)) {
       if (program.task_of(next).kind == TaskKind::compute) return true;
       if (!reached[next]) open.push_back(next);
       reached[next] = true;
@@ -186,7 +191,7 @@ Program to_program(const std::vector<Node>& nodes, const std::vector<Use>& uses,
     task.name = node.work.name;
     builder.add(std::move(task));
   }
-  for (const auto& [parent, child] : graph.edges) builder.depend(child, parent);
+  for (const auto& [parent, child] : graph.edges) builder.depend(OpId::at(child), OpId::at(parent));
   Program program = std::move(builder).build();
   warn_of_traits(nodes, program, settings, path, warnings);
   return program;

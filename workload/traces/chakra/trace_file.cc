@@ -63,9 +63,11 @@ bool TraceFile::read(const std::string& path) {
 void TraceFile::split_records() {
   records_.clear();
   // A file that may hold too many records is counted first, so that refusing it takes no more memory than reading it.
-  if (std::size_t count = 0; contents_.size() > max_program_ops) {
+  if (contents_.size() > max_program_ops) {
+    std::size_t count = 0;
     for_each_record(contents_, [&](std::string_view /*record*/) {
-      if (++count > max_program_ops) throw InputError("passes the limit of " + counted(max_program_ops, "node") + ".");
+      ++count;
+      if (count > max_program_ops) throw InputError("passes the limit of " + counted(max_program_ops, "node") + ".");
     });
     records_.reserve(count);
   }

@@ -57,13 +57,13 @@ wire::Node node_of(const Task& task, Time duration) {
   node.set_type(type_of(task.kind));
   attribute(node, "is_cpu_op").set_bool_val(task.kind == TaskKind::host);
   describe_work(task, node);
-  attribute(node, "orrery_stream").set_int32_val(task.stream == no_index ? -1 : static_cast<int>(task.stream));
+  attribute(node, "orrery_stream").set_int32_val(task.stream.exists() ? static_cast<int>(task.stream) : -1);
   if (task.recorded || node.type() == wire::COMP_NODE) {
     node.set_duration_micros(static_cast<std::uint64_t>((duration + 500_ns).ps / (1_us).ps));
     attribute(node, "orrery_duration_ps").set_int64_val(duration.ps);
   }
   if (task.yields || !task.kernels.empty()) attribute(node, "orrery_yields").set_bool_val(true);
-  if (communicates(task.kind) && task.slot == no_index) attribute(node, "orrery_unmatched").set_bool_val(true);
+  if (communicates(task.kind) && !task.slot.exists()) attribute(node, "orrery_unmatched").set_bool_val(true);
   if (task.uneven == Uneven::received) attribute(node, "orrery_counts_received").set_bool_val(true);
   if (task.allocates.count != 0) attribute(node, "orrery_allocates").set_int64_val(task.allocates.count);
   if (task.frees.count != 0) attribute(node, "orrery_frees").set_int64_val(task.frees.count);
@@ -99,23 +99,23 @@ void append_record(std::string& trace, std::string_view first, std::string_view 
 }  // namespace
 
 TraceWriter::TraceWriter(const Program& program, std::span<const Time> durations) : program_(program) {
-  std::vector<std::vector<Index>> parents(program.ops.size());
-  for (Index op = 0; op < parents.size(); ++op) {
-    for (const Index next : program.successors(op)) {
+  IdVector<OpId, std::vector<OpId>> parents(program.ops.size());
+  for (const OpId op : program.ops.ids()) {
+    for (const OpId next : program.successors(op)) {
       if (parents[next].empty() || parents[next].back() != op) parents[next].push_back(op);
     }
   }
   std::vector<bool> is_named(program.streams.size());
-  for (Index op = 0; op < parents.size(); ++op) {
+  for (const OpId op : program.ops.ids()) {
     const Task& task = program.task_of(op);
     wire::Node node = node_of(task, durations[program.ops[op].task]);
     node.set_id(op);
-    node.mutable_data_deps()->Add(parents[op].begin(), parents[op].end());
-    if (task.stream != no_index && !is_named[task.stream]) {
+    for (const OpId parent : parents[op]) node.add_data_deps(parent.number());
+    if (task.stream.exists() && !is_named[task.stream]) {
       attribute(node, "orrery_stream_name").set_string_val(program.streams[task.stream]);
       is_named[task.stream] = true;
     }
-    if (op == 0 && program.resident.count != 0)
+    if (op.number() == 0 && program.resident.count != 0)
       attribute(node, "orrery_resident").set_int64_val(program.resident.count);
     node.AppendToString(&shared_);
     ends_.push_back(shared_.size());
@@ -127,19 +127,19 @@ void TraceWriter::write(const Job& job, Rank rank, std::string& trace) const {
   header.set_version("0.0.4");
   trace.clear();
   append_record(trace, header.SerializeAsString());
-  std::vector<std::string> addresses(program_.tasks.size());
-  for (Index op = 0; op < ends_.size(); ++op) {
+  IdVector<TaskId, std::string> addresses(program_.tasks.size());
+  for (const OpId op : program_.ops.ids()) {
     const Task& task = program_.task_of(op);
     std::string& address = addresses[program_.ops[op].task];
-    if (address.empty() && task.slot != no_index) address = address_of(task, job, job.slots(rank)[task.slot]);
-    const std::size_t start = op == 0 ? 0 : ends_[op - 1];
+    if (address.empty() && task.slot.exists()) address = address_of(task, job, job.slots(rank)[task.slot]);
+    const std::size_t start = op.number() == 0 ? 0 : ends_[op - 1];
     append_record(trace, std::string_view(shared_).substr(start, ends_[op] - start), address);
   }
 }
 
 Value group_file(const Job& job) {
   Value file = Value::map();
-  for (GroupId id = 0; id < job.groups.size(); ++id) {
+  for (const GroupId id : job.groups.ids()) {
     const Group& group = job.groups[id];
     if (group.kind == GroupKind::channel) continue;
     Value& members = file.append(group_name(id), Value::list());

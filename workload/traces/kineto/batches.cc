@@ -54,26 +54,29 @@ class Splitter {
   std::optional<std::string> run() {
     BlockReader file(path_);
     while (file.append_to(text_)) {
-      if (offset_ == 0 && place_ == 0) drop(place_ = text_.size() - without_byte_order_mark(text_).size());
+      if (offset_ == 0 && place_ == 0) {
+        place_ = text_.size() - without_byte_order_mark(text_).size();
+        drop(place_);
+      }
       scan();
-      if (part_ == Part::events && cut_ > 0) flush(cut_);
+      if (section_ == Section::events && cut_ > 0) flush(cut_);
       if (std::ssize(text_) <= max_part_size.count) continue;
-      if (part_ == Part::head) return std::nullopt;
+      if (section_ == Section::head) return std::nullopt;
       throw InputError(fmt::format("{}: the value at byte {} passes the limit of {}.", path_, with_commas(offset_),
                                    rounded(max_part_size)));
     }
-    if (part_ == Part::head) return std::nullopt;
-    if (part_ == Part::events) {
+    if (section_ == Section::head) return std::nullopt;
+    if (section_ == Section::events) {
       throw InputError(path_ + ": ends inside its events, so it is cut short. Had the profiler finished writing it?");
     }
     return head_ + text_;
   }
 
  private:
-  enum class Part : std::uint8_t { head, events, tail };
+  enum class Section : std::uint8_t { head, events, tail };
 
   void scan() {
-    while (part_ != Part::tail && place_ < text_.size()) {
+    while (section_ != Section::tail && place_ < text_.size()) {
       const std::string_view text = text_;
       bool in_string = in_string_;
       std::size_t place = skip_plain(text, place_, in_string);
@@ -82,7 +85,8 @@ class Splitter {
       in_string_ = in_string;
       place_ = place;
       if (place == text.size()) return;
-      const char c = text[place_++];
+      const char c = text[place];
+      ++place_;
       if (in_string && c == '\\') ++place_;  // which may be in the next block
       if (!in_string && c != '\\' && c != '|') bracket(c);
     }
@@ -90,21 +94,24 @@ class Splitter {
 
   void bracket(char c) {
     const bool opens = c == '[' || c == '{';
-    if (part_ == Part::head) {
+    if (section_ == Section::head) {
       const std::string_view before = std::string_view(text_).substr(0, place_ - 1);
       if (c == '[' && (depth_ == 0 ? trimmed(before).empty() : depth_ == 1 && ends_with_events_key(before))) {
         head_ = text_.substr(0, place_);
         drop(place_);
-        part_ = Part::events;
+        section_ = Section::events;
         depth_ = 0;
       } else {
         depth_ += opens ? 1 : -1;
       }
     } else if (opens) {
-      if (depth_++ == 0) cut_ = place_ - 1;
-    } else if (depth_-- == 0) {
+      if (depth_ == 0) cut_ = place_ - 1;
+      ++depth_;
+    } else if (depth_ > 0) {
+      --depth_;
+    } else {
       flush(place_ - 1);
-      part_ = Part::tail;
+      section_ = Section::tail;
     }
   }
 
@@ -132,7 +139,7 @@ class Splitter {
   std::size_t place_ = 0;    // how much of it has been scanned
   std::size_t cut_ = 0;      // where its last event starts
   std::int64_t depth_ = 0;
-  Part part_ = Part::head;
+  Section section_ = Section::head;
   bool in_string_ = false;
 };
 

@@ -17,13 +17,15 @@ namespace {
 using namespace kineto;
 
 // One of a profiled rank's groups.
-struct Seat {
-  Index group;  // in Step::groups; none if the trace names no group
+struct Membership {
+  ProcessGroupId group;  // none if the trace names no group
   std::string name;
   std::vector<Rank> members;
-  bool grows;     // with the number of accelerators, as a data-parallel group does
-  int twins = 0;  // how many of the rank's groups have the same members and come before it
+  bool grows;       // with the number of accelerators, as a data-parallel group does
+  int ordinal = 0;  // how many of the rank's groups have the same members and come before it
 };
+
+using Memberships = IdVector<SlotId, Membership>;
 
 bool is_data_parallel(const std::string& description) {
   const std::string text = lower_case(description);
@@ -39,14 +41,15 @@ class JobMaker {
   Job make() && {
     context_.warnings.add(profile_.warnings);
     warn_of_stand_ins();
-    std::vector<Index> programs(profile_.ranks.size(), no_index);
-    std::vector<std::vector<Seat>> seats(programs.size());
+    std::vector<ProgramId> programs(profile_.ranks.size());
+    std::vector<Memberships> memberships(programs.size());
     std::vector<GroupId> slots;
     for (Rank rank = 0; rank < context_.accelerators; ++rank) {
       const Index source = profile_.source_of(rank);
-      if (programs[source] == no_index) programs[source] = program_of(profile_.ranks[source], seats[source]);
+      if (!programs[source].exists()) programs[source] = program_of(profile_.ranks[source], memberships[source]);
       slots.clear();
-      for (const Seat& seat : seats[source]) slots.push_back(group_for(seat, profile_.ranks[source], rank));
+      for (const Membership& membership : memberships[source])
+        slots.push_back(group_for(membership, profile_.ranks[source], rank));
       builder_.rank(programs[source], slots);
     }
     if (inferred_waits_ > 0) {
@@ -90,17 +93,17 @@ class JobMaker {
   }
 
   // The slot of a transfer's group; none if its members cannot be told.
-  Index slot_for(Index group, const ProfiledRank& source, std::vector<Seat>& seats) const {
-    const auto known = std::ranges::find(seats, group, &Seat::group);
-    if (known != seats.end()) return static_cast<Index>(known - seats.begin());
-    const ProcessGroup named = group == no_index ? ProcessGroup{"all", "", "", 0} : source.step.groups[group];
-    if (group == no_index && world_ > 1) {
+  SlotId slot_for(ProcessGroupId group, const ProfiledRank& source, Memberships& memberships) const {
+    const auto known = std::ranges::find(memberships, group, &Membership::group);
+    if (known != memberships.end()) return SlotId::at(known - memberships.begin());
+    const ProcessGroup named = !group.exists() ? ProcessGroup{"all", "", "", 0} : source.step.groups[group];
+    if (!group.exists() && world_ > 1) {
       context_.warnings.add(
           "groups_inferred",
           source.step.file + " names no process groups, so each collective is taken to span all ranks.");
     }
     std::vector<Rank> members = members_of(named, world_);
-    if (!std::ranges::binary_search(members, source.rank)) return no_index;
+    if (!std::ranges::binary_search(members, source.rank)) return {};
     const bool is_all = std::ssize(members) == world_;
     if (!is_all && context_.accelerators % world_ != 0) {
       throw SettingError(
@@ -117,26 +120,25 @@ class JobMaker {
                       "that are, and those of all ranks, grow.",
                       in_quotes(is_described ? named.description : named.name), counted(named.size, "member")));
     }
-    seats.push_back({group, is_described ? named.description : named.name, std::move(members), grows});
-    return static_cast<Index>(seats.size() - 1);
+    return memberships.add({group, is_described ? named.description : named.name, std::move(members), grows});
   }
 
-  Task task_for(const Launched& work, const ProfiledRank& source, std::vector<Seat>& seats) const {
+  Task task_for(const Launched& work, const ProfiledRank& source, Memberships& memberships) const {
     const Step& step = source.step;
-    const Transfer& transfer = step.transfers[work.transfer];
-    Task task{.kind = transfer.op ? TaskKind::collective : TaskKind::send,
-              .name = transfer.op ? name_of(*transfer.op) : step.names[work.name],
+    const NcclOp& nccl_op = step.nccl_ops[work.nccl_op];
+    Task task{.kind = nccl_op.op ? TaskKind::collective : TaskKind::send,
+              .name = nccl_op.op ? name_of(*nccl_op.op) : step.names[work.name],
               .recorded = from_nanos(work.end - work.start),
-              .collective = transfer.op.value_or(Collective::all_reduce),
-              .bytes = transfer.bytes.value_or(Bytes{})};
-    if (transfer.op) task.slot = slot_for(transfer.group, source, seats);
-    if (task.slot == no_index) {
+              .collective = nccl_op.op.value_or(Collective::all_reduce),
+              .bytes = nccl_op.bytes.value_or(Bytes{})};
+    if (nccl_op.op) task.slot = slot_for(nccl_op.group, source, memberships);
+    if (!task.slot.exists()) {
       context_.warnings.add(
           "transfers_not_matched",
           fmt::format("{}: sends, receives and collectives of unknown members, such as {}, keep their "
                       "recorded times, waiting included, and do not use the network.",
                       step.file, in_quotes(task.name)));
-    } else if (!is_recorded() && !transfer.bytes && task.collective != Collective::barrier) {
+    } else if (!is_recorded() && !nccl_op.bytes && task.collective != Collective::barrier) {
       context_.warnings.add(
           "sizes_missing",
           fmt::format("{}: gives no size for some collectives, such as {}, so they keep their recorded "
@@ -145,26 +147,27 @@ class JobMaker {
     } else if (!is_recorded()) {
       task.recorded.reset();
       // More ranks cut the same array into smaller shards.
-      if (gathers(task.collective) && seats[task.slot].grows) {
+      if (gathers(task.collective) && memberships[task.slot].grows) {
         task.bytes = Bytes::from(task.bytes.real() * world_ / context_.accelerators);
       }
     }
     return task;
   }
 
-  Index program_of(const ProfiledRank& source, std::vector<Seat>& seats) {
+  ProgramId program_of(const ProfiledRank& source, Memberships& memberships) {
     const Step& step = source.step;
     ReplayOptions options{from_nanos(source.start), settings_.compute_scale, settings_.host_scale};
     for (const Launched& work : step.activities) {
-      if (work.transfer != no_index) options.transfers.push_back(task_for(work, source, seats));
+      if (work.nccl_op.exists()) options.nccl_ops.push_back(task_for(work, source, memberships));
     }
     // PyTorch numbers groups as it makes them, so that order is the same on every rank.
-    const auto age = [&](const Seat& seat) {
-      const std::string name = seat.group == no_index ? "" : step.groups[seat.group].name;
-      return std::tuple(name.size(), name, seat.group);
+    const auto age = [&](const Membership& membership) {
+      const std::string name = !membership.group.exists() ? "" : step.groups[membership.group].name;
+      return std::tuple(name.size(), name, membership.group.number());
     };
-    for (Seat& seat : seats) {
-      for (const Seat& other : seats) seat.twins += other.members == seat.members && age(other) < age(seat) ? 1 : 0;
+    for (Membership& membership : memberships) {
+      for (const Membership& other : memberships)
+        membership.ordinal += other.members == membership.members && age(other) < age(membership) ? 1 : 0;
     }
     Replay replay = rebuild(step, options);
     inferred_waits_ += replay.inferred_waits;
@@ -182,9 +185,9 @@ class JobMaker {
     return builder_.program(std::move(replay.program));
   }
 
-  // The members of the group that is to a rank of the profiled run what the seat's group is to its source.
-  static std::vector<Rank> moved(const Seat& seat, const ProfiledRank& source, Rank rank, int world) {
-    std::vector<Rank> members = seat.members;
+  // The members of the group that is to a rank of the profiled run what the membership's group is to its source.
+  static std::vector<Rank> moved(const Membership& membership, const ProfiledRank& source, Rank rank, int world) {
+    std::vector<Rank> members = membership.members;
     if (std::ranges::binary_search(members, rank)) return members;
     const auto size = static_cast<int>(members.size());
     const Rank stride = size > 1 ? members[1] - members[0] : 1;
@@ -194,24 +197,29 @@ class JobMaker {
       throw InputError(
           fmt::format("{}: group {} is not evenly spaced, so this rank cannot stand for rank {}. Add that "
                       "rank's trace.",
-                      source.step.file, in_quotes(seat.name), rank));
+                      source.step.file, in_quotes(membership.name), rank));
     }
     return members;
   }
 
-  GroupId group_for(const Seat& seat, const ProfiledRank& source, Rank rank) {
-    const bool is_all = std::ssize(seat.members) == world_;
-    const Rank copy = seat.grows ? 0 : rank / world_ * world_;
-    std::vector<Rank> members = is_all ? std::vector<Rank>() : moved(seat, source, rank % world_, world_);
-    const auto [entry, is_new] = groups_.try_emplace({members, seat.twins, copy});
-    if (!is_new) return entry->second;
-    if (is_all) return entry->second = builder_.group(builder_.name(seat.name), 0, context_.accelerators);
+  GroupId group_for(const Membership& membership, const ProfiledRank& source, Rank rank) {
+    const bool is_all = std::ssize(membership.members) == world_;
+    const Rank copy = membership.grows ? 0 : rank / world_ * world_;
+    std::vector<Rank> members = is_all ? std::vector<Rank>() : moved(membership, source, rank % world_, world_);
+    GroupId& group = groups_[{members, membership.ordinal, copy}];
+    if (group.exists()) return group;
+    const GroupNameId name = builder_.name(membership.name);
+    if (is_all) {
+      group = builder_.group(name, 0, context_.accelerators);
+      return group;
+    }
     for (Rank& member : members) member += copy;
     const std::size_t size = members.size();
-    while (seat.grows && members[members.size() - size] + world_ < context_.accelerators) {
+    while (membership.grows && members[members.size() - size] + world_ < context_.accelerators) {
       members.push_back(members[members.size() - size] + world_);
     }
-    return entry->second = builder_.group(builder_.name(seat.name), members);
+    group = builder_.group(name, members);
+    return group;
   }
 
   const Kineto& settings_;
@@ -253,7 +261,10 @@ std::vector<Figure> compare(const Profile& profile, const Result& result) {
     const Time replayed = result.of_rank(one.rank).finish - start;
     whole = std::max(whole, start + measured);
     const double difference = measured.ps == 0 ? 0 : (replayed - measured).seconds() / measured.seconds();
-    if (ranks.items().empty() || std::abs(difference) > std::abs(largest)) largest = difference, furthest = one.rank;
+    if (ranks.items().empty() || std::abs(difference) > std::abs(largest)) {
+      largest = difference;
+      furthest = one.rank;
+    }
     ranks.push(Value::map({{"rank", one.rank},
                            {"start_s", start.seconds()},
                            {"measured_s", measured.seconds()},

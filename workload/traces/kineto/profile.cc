@@ -129,13 +129,13 @@ void number_ranks(std::vector<Step> steps, Profile& profile) {
 }
 
 // When each collective of all ranks ended, on the rank's clock. Those with a root can end at different times.
-std::vector<Nanos> meetings(const Step& step, int world_size) {
+std::vector<Nanos> global_collective_ends(const Step& step, int world_size) {
   std::vector<Nanos> ends;
   for (const Launched& work : step.activities) {
-    if (work.transfer == no_index) continue;
-    const Transfer& transfer = step.transfers[work.transfer];
-    const bool is_global = transfer.group == no_index || step.groups[transfer.group].size == world_size;
-    if (is_global && transfer.op && !has_root(*transfer.op)) ends.push_back(work.end);
+    if (!work.nccl_op.exists()) continue;
+    const NcclOp& nccl_op = step.nccl_ops[work.nccl_op];
+    const bool is_global = !nccl_op.group.exists() || step.groups[nccl_op.group].size == world_size;
+    if (is_global && nccl_op.op && !has_root(*nccl_op.op)) ends.push_back(work.end);
   }
   return ends;
 }
@@ -143,10 +143,10 @@ std::vector<Nanos> meetings(const Step& step, int world_size) {
 // A collective ends on all its members at about the same time, which shows how far their clocks differ.
 void set_starts(Profile& profile, bool align_clocks) {
   const ProfiledRank& first = profile.ranks.front();
-  const std::vector<Nanos> reference = meetings(first.step, profile.world_size);
+  const std::vector<Nanos> reference = global_collective_ends(first.step, profile.world_size);
   for (ProfiledRank& rank : profile.ranks) {
     rank.start = rank.step.origin - first.step.origin;
-    std::vector<Nanos> leads = meetings(rank.step, profile.world_size);
+    std::vector<Nanos> leads = global_collective_ends(rank.step, profile.world_size);
     if (leads.empty() || leads.size() != reference.size()) continue;
     std::ranges::transform(reference, leads, leads.begin(), std::minus{});
     std::ranges::sort(leads);
@@ -160,7 +160,8 @@ void set_starts(Profile& profile, bool align_clocks) {
   }
   const Nanos earliest = std::ranges::min_element(profile.ranks, {}, &ProfiledRank::start)->start;
   for (ProfiledRank& rank : profile.ranks) {
-    if ((rank.start -= earliest) <= widest_spread) continue;
+    rank.start -= earliest;
+    if (rank.start <= widest_spread) continue;
     throw InputError(rank.step.file +
                      ": starts its step over an hour after another rank. If they are of one run, set "
                      "workload.align_clocks: true.");

@@ -15,18 +15,18 @@ constexpr Nanos slow_launch = 50'000;
 constexpr std::ptrdiff_t full_queue = 500;
 
 // A moment on a host thread. The time between two of them is host work.
-struct Mark {
+struct HostEvent {
   enum class Kind : std::uint8_t { operator_end, operator_start, stream_wait, launch, sync, step_end };
 
   Nanos time;
   Kind kind;
-  Index thread;
+  TrackId thread;
   Index index;  // of the operator, the activity that is launched, or the call
 };
 
 // An operation of the program, and when it ended in the profile.
 struct Done {
-  Index op = no_index;
+  OpId op{};
   Nanos end = 0;
 };
 
@@ -42,17 +42,17 @@ class Rebuilder {
   Replay run() && {
     if (options_.start.ps > 0) start_ = builder_.add({.name = "late start", .recorded = options_.start});
     stream_of(step_.main_thread, threads_);
-    for (const Mark& mark : marks()) {
-      Track& thread = tracks_[mark.thread];
-      if (mark.kind == Mark::Kind::stream_wait) {
-        thread.wait = mark.time;
+    for (const HostEvent& event : events()) {
+      Track& thread = tracks_[event.thread];
+      if (event.kind == HostEvent::Kind::stream_wait) {
+        thread.wait = event.time;
         continue;
       }
-      advance(mark);
-      if (mark.kind == Mark::Kind::operator_start) thread.inside = step_.operators[mark.index].name;
-      if (mark.kind == Mark::Kind::operator_end) thread.inside = no_index;
-      if (mark.kind == Mark::Kind::launch) launch(step_.activities[mark.index], mark.time, thread);
-      if (mark.kind == Mark::Kind::sync) synchronise(mark.index, thread);
+      advance(event);
+      if (event.kind == HostEvent::Kind::operator_start) thread.inside = step_.operators[event.index].name;
+      if (event.kind == HostEvent::Kind::operator_end) thread.inside = {};
+      if (event.kind == HostEvent::Kind::launch) launch(step_.activities[event.index], event.time, thread);
+      if (event.kind == HostEvent::Kind::sync) synchronise(CallId::at(event.index), thread);
     }
     replay_.program = std::move(builder_).build();
     return std::move(replay_);
@@ -60,21 +60,21 @@ class Rebuilder {
 
  private:
   struct Track {
-    Index stream = no_index;  // in the program
+    StreamId stream;  // in the program
 
     // Of a host thread.
-    Done last;  // its latest mark, which it reached at `arrival` and left at `last.end`
+    Done last;  // its latest event, which it reached at `arrival` and left at `last.end`
     Nanos arrival = 0;
-    Index inside = no_index;    // the name of the operator that it is in
-    Index current = no_index;   // the track that it last launched compute on
+    NameId inside;              // the name of the operator that it is in
+    TrackId current;            // the track that it last launched compute on
     std::optional<Nanos> wait;  // when it told a stream to wait, if it has launched nothing since
 
     // Of a device stream.
     std::vector<Queued> queue;
   };
 
-  Index stream_of(Index track, std::vector<Index>& known) {
-    if (tracks_[track].stream == no_index) {
+  StreamId stream_of(TrackId track, std::vector<TrackId>& known) {
+    if (!tracks_[track].stream.exists()) {
       tracks_[track].stream = builder_.stream(step_.tracks[track]);
       known.push_back(track);
     }
@@ -87,79 +87,84 @@ class Rebuilder {
     return may_block && copy.end <= call.end + reaction;
   }
 
-  [[nodiscard]] std::vector<Mark> marks() const {
-    std::vector<Mark> marks{{step_.length, Mark::Kind::step_end, step_.main_thread, 0}};
+  [[nodiscard]] std::vector<HostEvent> events() const {
+    std::vector<HostEvent> events{{step_.length, HostEvent::Kind::step_end, step_.main_thread, 0}};
     for (Index i = 0; i < step_.operators.size(); ++i) {
       const Span& span = step_.operators[i];
       if (span.start == span.end) continue;
-      marks.push_back({span.start, Mark::Kind::operator_start, span.track, i});
-      marks.push_back({span.end, Mark::Kind::operator_end, span.track, i});
+      events.push_back({span.start, HostEvent::Kind::operator_start, span.track, i});
+      events.push_back({span.end, HostEvent::Kind::operator_end, span.track, i});
     }
-    for (Index i = 0; i < step_.calls.size(); ++i) {
-      const Call& call = step_.calls[i];
-      if (call.kind == CallKind::stream_wait) marks.push_back({call.start, Mark::Kind::stream_wait, call.track, i});
-      if (call.kind > CallKind::stream_wait) marks.push_back({call.start, Mark::Kind::sync, call.track, i});
+    for (const CallId id : step_.calls.ids()) {
+      const Call& call = step_.calls[id];
+      if (call.kind == CallKind::stream_wait)
+        events.push_back({call.start, HostEvent::Kind::stream_wait, call.track, id.number()});
+      if (call.kind > CallKind::stream_wait)
+        events.push_back({call.start, HostEvent::Kind::sync, call.track, id.number()});
     }
-    add_launches(marks);
-    std::ranges::sort(marks, {}, [](const Mark& mark) { return std::tuple(mark.time, mark.kind, mark.index); });
-    return marks;
+    add_launches(events);
+    std::ranges::sort(events, {},
+                      [](const HostEvent& event) { return std::tuple(event.time, event.kind, event.index); });
+    return events;
   }
 
-  void add_launches(std::vector<Mark>& marks) const {
-    std::vector<std::vector<Nanos>> ends(tracks_.size());
-    const std::size_t first = marks.size();
-    std::vector<Mark> syncs;
+  void add_launches(std::vector<HostEvent>& events) const {
+    IdVector<TrackId, std::vector<Nanos>> ends(tracks_.size());
+    const std::size_t first = events.size();
+    std::vector<HostEvent> syncs;
     for (Index i = 0; i < step_.activities.size(); ++i) {
       const Launched& work = step_.activities[i];
       std::vector<Nanos>& before = ends[work.track];
-      Mark mark{std::min(work.start, step_.length), Mark::Kind::launch, step_.main_thread, i};
-      if (work.call != no_index) {
+      HostEvent event{std::min(work.start, step_.length), HostEvent::Kind::launch, step_.main_thread, i};
+      if (work.call.exists()) {
         const Call& call = step_.calls[work.call];
         const bool is_held = call.end - call.start > slow_launch && std::ssize(before) >= full_queue &&
                              before.end()[-full_queue] > call.start;
         const bool is_blocking = blocks(call, work);
-        mark.time = is_blocking ? call.start : std::clamp(work.start, call.start, call.end);
-        mark.thread = call.track;
-        if (is_blocking || is_held) syncs.push_back({call.start, Mark::Kind::sync, call.track, work.call});
+        event.time = is_blocking ? call.start : std::clamp(work.start, call.start, call.end);
+        event.thread = call.track;
+        if (is_blocking || is_held)
+          syncs.push_back({call.start, HostEvent::Kind::sync, call.track, work.call.number()});
       }
       before.push_back(work.end);
-      marks.push_back(mark);
+      events.push_back(event);
     }
     // A stream runs its work in the order of launch, whatever the clocks say.
-    std::vector<Nanos> next(tracks_.size(), std::numeric_limits<Nanos>::max());
-    for (std::size_t i = marks.size(); i-- > first;) {
-      Nanos& limit = next[step_.activities[marks[i].index].track];
-      limit = marks[i].time = std::min(marks[i].time, limit);
+    IdVector<TrackId, Nanos> next(tracks_.size(), std::numeric_limits<Nanos>::max());
+    for (std::size_t i = events.size(); i-- > first;) {
+      Nanos& limit = next[step_.activities[events[i].index].track];
+      limit = std::min(events[i].time, limit);
+      events[i].time = limit;
     }
-    marks.insert(marks.end(), syncs.begin(), syncs.end());
+    events.insert(events.end(), syncs.begin(), syncs.end());
   }
 
-  // Adds the host work up to a mark. A thread that was quiet while another ran, as the main thread is during the
+  // Adds the host work up to an event. A thread that was quiet while another ran, as the main thread is during the
   // backward pass, was waiting for it.
-  void advance(const Mark& mark) {
-    const Index stream = stream_of(mark.thread, threads_);
-    Track& thread = tracks_[mark.thread];
-    Done from{thread.last.op == no_index ? start_ : thread.last.op, thread.last.end};
-    for (const Index track : threads_) {
+  void advance(const HostEvent& event) {
+    const StreamId stream = stream_of(event.thread, threads_);
+    Track& thread = tracks_[event.thread];
+    Done from{!thread.last.op.exists() ? start_ : thread.last.op, thread.last.end};
+    for (const TrackId track : threads_) {
       const Track& other = tracks_[track];
-      if (other.arrival >= thread.last.end && other.last.end > from.end && other.last.end <= mark.time)
+      if (other.arrival >= thread.last.end && other.last.end > from.end && other.last.end <= event.time)
         from = other.last;
     }
-    thread.arrival = std::max(mark.time, from.end);
-    if (mark.time <= from.end && (thread.last.op == no_index || from.op == thread.last.op)) {
+    thread.arrival = std::max(event.time, from.end);
+    if (event.time <= from.end && (!thread.last.op.exists() || from.op == thread.last.op)) {
       thread.last = from;
       return;
     }
-    const Index op = builder_.add({.kind = TaskKind::host,
-                                   .name = thread.inside == no_index ? "between operators" : step_.names[thread.inside],
-                                   .stream = stream,
-                                   .recorded = from_nanos(thread.arrival - from.end).scaled(options_.host_scale)},
-                                  {from.op});
+    const OpId op = builder_.add({.kind = TaskKind::host,
+                                  .name = !thread.inside.exists() ? "between operators" : step_.names[thread.inside],
+                                  .stream = stream,
+                                  .recorded = from_nanos(thread.arrival - from.end).scaled(options_.host_scale)},
+                                 {from.op});
     thread.last = {op, thread.arrival};
   }
 
   // A stream's last work that was launched by one time and had ended by another.
-  [[nodiscard]] Done last_of(Index track, Nanos launched, Nanos ended) const {
+  [[nodiscard]] Done last_of(TrackId track, Nanos launched, Nanos ended) const {
     const std::vector<Queued>& queue = tracks_[track].queue;
     const auto next = std::ranges::partition_point(
         queue, [&](const Queued& work) { return work.launch <= launched && work.end <= ended; });
@@ -167,37 +172,38 @@ class Rebuilder {
   }
 
   // What a thread's pending wait can have been for: all that it had seen launched, and that had ended in time.
-  void resolve_wait(Track& thread, Index own, Nanos ended, std::vector<Done>& parents) const {
-    const std::optional<Nanos> wait = std::exchange(thread.wait, std::nullopt);
+  void resolve_wait(Track& thread, TrackId own, Nanos ended, std::vector<Done>& parents) const {
+    const std::optional<Nanos> wait = thread.wait;
+    thread.wait.reset();
     if (!wait) return;
-    for (const Index track : streams_) {
+    for (const TrackId track : streams_) {
       if (track != own) parents.push_back(last_of(track, *wait, ended));
     }
   }
 
   [[nodiscard]] Done latest_before(Nanos launched, Nanos ended) const {
     Done latest;
-    for (const Index track : streams_) {
+    for (const TrackId track : streams_) {
       if (const Done done = last_of(track, launched, ended); done.end > latest.end) latest = done;
     }
     // The replay starts with an idle device, so a wait for an earlier step's work is dropped.
     const auto earlier = std::ranges::upper_bound(step_.earlier_ends, ended);
-    return earlier != step_.earlier_ends.begin() && earlier[-1] > latest.end ? Done{no_index, earlier[-1]} : latest;
+    return earlier != step_.earlier_ends.begin() && earlier[-1] > latest.end ? Done{{}, earlier[-1]} : latest;
   }
 
   [[nodiscard]] Task task_for(const Launched& work) const {
     const Time duration = from_nanos(work.end - work.start);
-    if (work.transfer == no_index) {
+    if (!work.nccl_op.exists()) {
       return {.kind = TaskKind::compute,
               .name = step_.names[work.name],
               .recorded = work.is_kernel ? duration.scaled(options_.compute_scale) : duration};
     }
-    return options_.transfers[work.transfer];
+    return options_.nccl_ops[work.nccl_op];
   }
 
   // The time from the last thing that device work waited for until it started.
-  Index add_delay(const Done& cause, Nanos start, const Track& thread) {
-    if (start <= cause.end) return no_index;
+  OpId add_delay(const Done& cause, Nanos start, const Track& thread) {
+    if (start <= cause.end) return {};
     Task task{.name = "gap between kernels", .recorded = from_nanos(start - cause.end)};
     if (start - cause.end > reaction) {
       task.name = "unexplained delay";
@@ -207,7 +213,7 @@ class Rebuilder {
       task.name = "launch latency";
       task.recorded = from_nanos(start - cause.end).scaled(options_.host_scale);
     }
-    return builder_.add(std::move(task), {cause.op == no_index ? thread.last.op : cause.op});
+    return builder_.add(std::move(task), {!cause.op.exists() ? thread.last.op : cause.op});
   }
 
   void launch(const Launched& work, Nanos time, Track& thread) {
@@ -216,13 +222,13 @@ class Rebuilder {
     std::vector<Queued>& queue = tracks_[work.track].queue;
     const Done previous = queue.empty() ? Done{} : Done(queue.back());
     std::vector<Done> others;
-    if (work.transfer == no_index) {
+    if (!work.nccl_op.exists()) {
       resolve_wait(thread, work.track, work.start, others);
       thread.current = work.track;
     } else {
       // PyTorch starts a collective after all that is queued on the caller's stream.
       thread.wait.reset();
-      if (thread.current != no_index && thread.current != work.track) {
+      if (thread.current.exists() && thread.current != work.track) {
         others.push_back(last_of(thread.current, time, work.start));
       }
     }
@@ -233,29 +239,29 @@ class Rebuilder {
     }
     for (const Done& other : others) cause = other.end > cause.end ? other : cause;
 
-    const Index latency = add_delay(cause, work.start, thread);
-    const Index op = builder_.add(std::move(task), {thread.last.op, latency});
-    std::ranges::sort(others, {}, &Done::op);
+    const OpId latency = add_delay(cause, work.start, thread);
+    const OpId op = builder_.add(std::move(task), {thread.last.op, latency});
+    std::ranges::sort(others, {}, [](const Done& other) { return other.op.number(); });
     for (std::size_t i = 0; i < others.size(); ++i) {
-      if (others[i].op == no_index || (i > 0 && others[i].op == others[i - 1].op)) continue;
+      if (!others[i].op.exists() || (i > 0 && others[i].op == others[i - 1].op)) continue;
       builder_.depend(op, others[i].op);
       ++replay_.inferred_waits;
     }
     queue.push_back({{op, std::max(work.end, previous.end)}, time});
-    if (work.call != no_index && blocks(step_.calls[work.call], work)) own_work_[work.call] = queue.back();
+    if (work.call.exists() && blocks(step_.calls[work.call], work)) own_work_[work.call] = queue.back();
   }
 
   // The thread goes on once the work that it waits for has ended. What is left of the call is host work.
-  void synchronise(Index index, Track& thread) {
-    const Call& call = step_.calls[index];
-    std::vector<Done> parents{own_work_[index]};
-    const auto await = [&](Index track) {
+  void synchronise(CallId id, Track& thread) {
+    const Call& call = step_.calls[id];
+    std::vector<Done> parents{own_work_[id]};
+    const auto await = [&](TrackId track) {
       const std::vector<Queued>& queue = tracks_[track].queue;
       if (!queue.empty() && queue.back().end <= call.end + reaction) parents.push_back(queue.back());
     };
     if (call.kind == CallKind::device_sync) std::ranges::for_each(streams_, await);
-    if (call.kind == CallKind::stream_sync && thread.current != no_index) await(thread.current);
-    if (call.kind == CallKind::stream_sync) resolve_wait(thread, no_index, call.end, parents);
+    if (call.kind == CallKind::stream_sync && thread.current.exists()) await(thread.current);
+    if (call.kind == CallKind::stream_sync) resolve_wait(thread, {}, call.end, parents);
     if (call.end - std::max(call.start, std::ranges::max(parents, {}, &Done::end).end) > reaction) {
       if (const Done latest = latest_before(call.start, call.end); latest.end > call.start) parents.push_back(latest);
     }
@@ -270,11 +276,11 @@ class Rebuilder {
   const ReplayOptions& options_;
   ProgramBuilder builder_;
   Replay replay_;
-  Index start_ = no_index;
-  std::vector<Track> tracks_;
-  std::vector<Index> threads_;  // the tracks in use, of each kind
-  std::vector<Index> streams_;
-  std::vector<Done> own_work_;  // by call: the copy that it blocks on
+  OpId start_;
+  IdVector<TrackId, Track> tracks_;
+  std::vector<TrackId> threads_;  // the tracks in use, of each kind
+  std::vector<TrackId> streams_;
+  IdVector<CallId, Done> own_work_;  // the copy that each blocks on
 };
 
 }  // namespace

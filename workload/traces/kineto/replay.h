@@ -11,7 +11,7 @@ struct ReplayOptions {
   Time start;  // when the rank begins its step
   double compute_scale = 1;
   double host_scale = 1;
-  std::vector<Task> transfers{};  // one for each of the step's, lacking only its stream
+  IdVector<NcclOpId, Task> nccl_ops{};  // one for each of the step's, lacking only its stream
 };
 
 struct Replay {

@@ -15,23 +15,20 @@ constexpr Nanos longest_step = Nanos{86'400} * 1'000'000'000;
 
 // From the first event to the last, on the first thread.
 Span whole_of(Trace& trace) {
-  Span whole{never, -never, no_index};
+  Span whole{never, -never};
   const auto cover = [&](const auto& spans, bool on_host) {
     for (const Span& span : spans) {
-      if (on_host && whole.track == no_index) whole.track = span.track;
+      if (on_host && !whole.track.exists()) whole.track = span.track;
       whole.start = std::min(whole.start, span.start);
       whole.end = std::max(whole.end, on_host ? span.end : span.start);
     }
   };
   cover(trace.operators, true);
   cover(trace.calls, true);
-  cover(trace.notes, true);
+  cover(trace.nccl_ranges, true);
   cover(trace.activities, false);
   if (whole.start == never) throw InputError("holds no operators or kernels, so it is not a PyTorch profiler trace.");
-  if (whole.track == no_index) {
-    whole.track = static_cast<Index>(trace.tracks.size());
-    trace.tracks.emplace_back("host");
-  }
+  if (!whole.track.exists()) whole.track = trace.tracks.add("host");
   return whole;
 }
 
@@ -58,7 +55,7 @@ std::vector<Kind> within(const std::vector<Kind>& all, const Span& window) {
 }
 
 void keep_outermost(std::vector<Span>& operators, std::size_t tracks) {
-  std::vector<Nanos> busy_until(tracks);
+  IdVector<TrackId, Nanos> busy_until(tracks);
   std::vector<Span> outermost;
   for (const Span& span : operators) {
     if (span.start < busy_until[span.track]) continue;
@@ -70,15 +67,15 @@ void keep_outermost(std::vector<Span>& operators, std::size_t tracks) {
 
 // Device work belongs to the step that launched it, whenever it runs.
 void find_activities(const Trace& trace, const Span& window, Step& step) {
-  std::unordered_map<std::uint64_t, Index> own_calls;
-  for (Index i = 0; i < step.calls.size(); ++i) own_calls.emplace(step.calls[i].correlation, i);
+  std::unordered_map<std::uint64_t, CallId> own_calls;
+  for (const CallId call : step.calls.ids()) own_calls.emplace(step.calls[call].correlation, call);
   std::unordered_set<std::uint64_t> earlier_calls;
   for (const Call& call : trace.calls) {
     if (call.start < window.start) earlier_calls.insert(call.correlation);
   }
   own_calls.erase(0);
   earlier_calls.erase(0);
-  std::vector<Nanos> first_own(trace.tracks.size(), -never);
+  IdVector<TrackId, Nanos> first_own(trace.tracks.size(), -never);
   for (const Activity& activity : trace.activities) {
     Nanos& first = first_own[activity.track];
     if (own_calls.contains(activity.correlation) && (first == -never || activity.start < first)) first = activity.start;
@@ -97,40 +94,39 @@ void find_activities(const Trace& trace, const Span& window, Step& step) {
   std::ranges::sort(step.earlier_ends);
 }
 
-// For each call, the notes on its thread that are open when it starts, outermost first.
-std::vector<std::vector<Index>> notes_of_calls(const std::vector<Note>& notes, const Step& step) {
-  std::vector<std::vector<Index>> found(step.calls.size());
-  std::vector<std::vector<Index>> open(step.tracks.size());
+// For each call, the ranges on its thread that are open when it starts, outermost first.
+IdVector<CallId, std::vector<Index>> ranges_of_calls(const std::vector<NcclRange>& ranges, const Step& step) {
+  IdVector<CallId, std::vector<Index>> found(step.calls.size());
+  IdVector<TrackId, std::vector<Index>> open(step.tracks.size());
   Index next = 0;
-  for (Index i = 0; i < found.size(); ++i) {
-    const Call& call = step.calls[i];
-    for (; next < notes.size() && notes[next].start <= call.start; ++next) open[notes[next].track].push_back(next);
-    std::erase_if(open[call.track], [&](Index note) { return notes[note].end < call.start; });
-    found[i] = open[call.track];
+  for (const CallId id : step.calls.ids()) {
+    const Call& call = step.calls[id];
+    for (; next < ranges.size() && ranges[next].start <= call.start; ++next) open[ranges[next].track].push_back(next);
+    std::erase_if(open[call.track], [&](Index range) { return ranges[range].end < call.start; });
+    found[id] = open[call.track];
   }
   return found;
 }
 
 // Newer traces describe an operation on its kernel, and older ones only on the host. A kernel's name can mislead.
-void describe_transfers(const Trace& trace, const Span& window, Step& step) {
-  const std::vector<Note> notes = within(trace.notes, window);
-  const std::vector<std::vector<Index>> open = notes_of_calls(notes, step);
-  std::vector<bool> is_used(notes.size());
+void describe_nccl_ops(const Trace& trace, const Span& window, Step& step) {
+  const std::vector<NcclRange> ranges = within(trace.nccl_ranges, window);
+  const IdVector<CallId, std::vector<Index>> open = ranges_of_calls(ranges, step);
+  std::vector<bool> is_used(ranges.size());
   for (Launched& activity : step.activities) {
-    if (activity.transfer == no_index) continue;
-    Transfer transfer = trace.transfers[activity.transfer];
-    for (const Index note : activity.call == no_index ? std::vector<Index>() : open[activity.call]) {
-      const Transfer& noted = trace.transfers[notes[note].transfer];
-      if (transfer.group == no_index) transfer = {noted.op ? noted.op : transfer.op, transfer.bytes, noted.group};
-      if (!transfer.bytes && !is_used[note]) transfer.bytes = noted.bytes;
-      is_used[note] = true;
+    if (!activity.nccl_op.exists()) continue;
+    NcclOp nccl_op = trace.nccl_ops[activity.nccl_op];
+    for (const Index range : !activity.call.exists() ? std::vector<Index>() : open[activity.call]) {
+      const NcclOp& on_host = trace.nccl_ops[ranges[range].nccl_op];
+      if (!nccl_op.group.exists()) nccl_op = {on_host.op ? on_host.op : nccl_op.op, nccl_op.bytes, on_host.group};
+      if (!nccl_op.bytes && !is_used[range]) nccl_op.bytes = on_host.bytes;
+      is_used[range] = true;
     }
-    activity.transfer = static_cast<Index>(step.transfers.size());
-    step.transfers.push_back(transfer);
+    activity.nccl_op = step.nccl_ops.add(nccl_op);
   }
   // The waits that NCCL makes around its own launch say nothing about the thread's next kernel.
-  for (Index i = 0; i < open.size(); ++i) {
-    if (step.calls[i].kind == CallKind::stream_wait && !open[i].empty()) step.calls[i].kind = CallKind::launch;
+  for (const CallId id : step.calls.ids()) {
+    if (step.calls[id].kind == CallKind::stream_wait && !open[id].empty()) step.calls[id].kind = CallKind::launch;
   }
 }
 
@@ -147,16 +143,18 @@ std::optional<Step> cut_step(Trace trace, std::optional<std::int64_t> number) {
   step.world_size = trace.world_size;
   if (!trace.steps.empty()) step.number = chosen->number;
   step.origin = trace.base + window.start;
-  step.measured = step.length = window.end - window.start;
+  step.length = window.end - window.start;
+  step.measured = step.length;
   step.main_thread = window.track;
   step.names.assign(trace.names.begin(), trace.names.end());
   step.tracks = trace.tracks;
   step.groups = trace.groups;
   step.operators = within(trace.operators, window);
   keep_outermost(step.operators, step.tracks.size());
-  step.calls = within(trace.calls, window);
+  const std::vector<Call> calls = within(trace.calls, window);
+  step.calls.assign(calls.begin(), calls.end());
   find_activities(trace, window, step);
-  describe_transfers(trace, window, step);
+  describe_nccl_ops(trace, window, step);
   const Nanos lag = step.earlier_ends.empty() ? 0 : step.earlier_ends.back();
   for (const Launched& activity : step.activities) step.measured = std::max(step.measured, activity.end - lag);
   return step;

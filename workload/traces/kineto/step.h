@@ -10,7 +10,7 @@ namespace orrery::workload::kineto {
 
 // Device work, with the call that launched it.
 struct Launched : Activity {
-  Index call = no_index;  // in Step::calls; none if the trace has lost it
+  CallId call{};  // none if the trace has lost it
 };
 
 // One training step of one rank. Times count from the step's start on the host, and each list is in order of start.
@@ -22,14 +22,14 @@ struct Step {
   Nanos origin = 0;                    // on the rank's clock
   Nanos length = 0;                    // on the host
   Nanos measured = 0;                  // the same, or how much later the device ends this step than the one before
-  Index main_thread = 0;
+  TrackId main_thread;
 
-  std::vector<std::string> names;
-  std::vector<std::string> tracks;
-  std::vector<ProcessGroup> groups;
-  std::vector<Transfer> transfers;
+  IdVector<NameId, std::string> names;
+  IdVector<TrackId, std::string> tracks;
+  IdVector<ProcessGroupId, ProcessGroup> groups;
+  IdVector<NcclOpId, NcclOp> nccl_ops;
   std::vector<Span> operators;  // the outermost on each thread
-  std::vector<Call> calls;
+  IdVector<CallId, Call> calls;
   std::vector<Launched> activities;
   std::vector<Nanos> earlier_ends;  // of device work that earlier steps left running, in order
 };

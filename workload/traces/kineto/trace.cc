@@ -68,8 +68,10 @@ std::optional<Nanos> nanos_in(Text micros) {
   if (error == std::errc() && micros.front() != '-' && whole < latest_time / 1000) {
     Nanos nanos = whole * 1000;
     if (place != end && *place == '.') ++place;
-    for (Nanos weight = 100; place != end && *place >= '0' && *place <= '9'; weight /= 10) {
-      nanos += (*place++ - '0') * weight;
+    Nanos weight = 100;
+    for (; place != end && *place >= '0' && *place <= '9'; ++place) {
+      nanos += (*place - '0') * weight;
+      weight /= 10;
     }
     if (place == end) return nanos;
   }
@@ -95,7 +97,9 @@ std::optional<double> first_shape(json::value shapes) {
   std::optional<double> elements;
   bool is_first = true;
   for (auto shape : all) {
-    if (!std::exchange(is_first, false) || shape.get(first) != simdjson::SUCCESS) continue;
+    if (!is_first) continue;
+    is_first = false;
+    if (shape.get(first) != simdjson::SUCCESS) continue;
     for (auto size : first) elements = elements.value_or(1) * parse_number(token_of(size.value())).value_or(NAN);
   }
   return elements;
@@ -123,7 +127,7 @@ void read_arguments(json::value value, Event& event) {
   }
 }
 
-bool is_note(Text name) { return name.starts_with("nccl:") || name == "record_param_comms"; }
+bool is_nccl_range(Text name) { return name.starts_with("nccl:") || name == "record_param_comms"; }
 
 // Returns false, as soon as that is plain, for an event that a replay has no use for.
 bool read_event(json::object object, Event& event) {
@@ -144,7 +148,8 @@ bool read_event(json::object object, Event& event) {
       event.start = token_of(field.value());
     } else if (key == "dur") {
       event.duration = token_of(field.value());
-    } else if (key == "args" && (event.category != Category::operation || event.name.empty() || is_note(event.name))) {
+    } else if (key == "args" &&
+               (event.category != Category::operation || event.name.empty() || is_nccl_range(event.name))) {
       read_arguments(field.value(), event);
     }
   }
@@ -214,20 +219,21 @@ class TraceReader {
     } else if (event.category == Category::copy) {
       trace_.activities.push_back({span_of(event, event.name), correlation});
     } else if (event.category == Category::kernel) {
-      const Index transfer = is_transfer(event.name) ? add_transfer(event) : no_index;
-      trace_.activities.push_back({span_of(event, short_name(event.name)), correlation, transfer, true});
+      const NcclOpId nccl_op = is_nccl_kernel(event.name) ? add_nccl_op(event) : NcclOpId{};
+      trace_.activities.push_back({span_of(event, short_name(event.name)), correlation, nccl_op, true});
     } else if (event.name.starts_with(step_prefix)) {
       const std::optional<std::int64_t> number = parse_integer(event.name.substr(step_prefix.size()));
       if (number) trace_.steps.push_back({span_of(event, step_prefix), *number});
-    } else if (event.name.starts_with("nccl:") || (is_note(event.name) && !event.operation.empty())) {
-      if (event.operation != "wait") trace_.notes.push_back({span_of(event, event.name), add_transfer(event)});
+    } else if (event.name.starts_with("nccl:") || (is_nccl_range(event.name) && !event.operation.empty())) {
+      if (event.operation != "wait") trace_.nccl_ranges.push_back({span_of(event, event.name), add_nccl_op(event)});
     } else if (event.category == Category::operation) {
       Span span = span_of(event, {});
       Span& outer = last_operators_[span.track];
       if (span.start >= outer.start && span.end <= outer.end) return;
       constexpr Text backward = "autograd::engine::evaluate_function: ";
       span.name = name_of(event.name.substr(event.name.starts_with(backward) ? backward.size() : 0));
-      trace_.operators.push_back(outer = span);
+      outer = span;
+      trace_.operators.push_back(span);
     }
   }
 
@@ -240,7 +246,7 @@ class TraceReader {
     }
     const bool on_device = event.category == Category::kernel || event.category == Category::copy;
     const std::uint64_t key = hash_of(on_device, std::hash<Text>()(event.process), std::hash<Text>()(event.thread));
-    const auto [track, is_new] = tracks_.try_emplace(key, static_cast<Index>(tracks_.size()));
+    const auto [track, is_new] = tracks_.try_emplace(key, TrackId::at(tracks_.size()));
     if (is_new) {
       const Text prefix = on_device ? "stream " : "thread ";
       trace_.tracks.push_back(fmt::format("{}{}", event.thread.starts_with(prefix) ? "" : prefix, event.thread));
@@ -249,34 +255,35 @@ class TraceReader {
     return {*start, *start + std::max<Nanos>(*duration, 0), track->second, name.empty() ? no_name_ : name_of(name)};
   }
 
-  Index name_of(Text name) {
+  NameId name_of(Text name) {
     if (const auto known = names_.find(name); known != names_.end()) return known->second;
-    const auto index = static_cast<Index>(trace_.names.size());
-    return names_.emplace(trace_.names.emplace_back(name), index).first->second;
+    const NameId id = NameId::at(trace_.names.size());
+    trace_.names.emplace_back(name);
+    names_.emplace(trace_.names.back(), id);
+    return id;
   }
 
-  Index add_transfer(const Event& event) {
-    Transfer transfer{.op = collective_in(event.operation.empty() ? short_name(event.name) : event.operation)};
+  NcclOpId add_nccl_op(const Event& event) {
+    NcclOp nccl_op{.op = collective_in(event.operation.empty() ? short_name(event.name) : event.operation)};
     if (const std::optional<double> elements = parse_number(event.elements)) {
-      transfer.bytes = tensor_bytes(*elements, event.type);
+      nccl_op.bytes = tensor_bytes(*elements, event.type);
     } else if (event.input_elements) {
-      transfer.bytes = tensor_bytes(*event.input_elements, event.input_type);
+      nccl_op.bytes = tensor_bytes(*event.input_elements, event.input_type);
     }
     if (const std::optional<std::int64_t> size = parse_integer(event.group_size)) {
       ProcessGroup group{std::string(event.group), std::string(event.description), std::string(event.ranks), *size};
-      transfer.group = static_cast<Index>(std::ranges::find(trace_.groups, group) - trace_.groups.begin());
-      if (transfer.group == trace_.groups.size()) trace_.groups.push_back(std::move(group));
+      nccl_op.group = ProcessGroupId::at(std::ranges::find(trace_.groups, group) - trace_.groups.begin());
+      if (nccl_op.group == trace_.groups.size()) trace_.groups.push_back(std::move(group));
     }
-    trace_.transfers.push_back(transfer);
-    return static_cast<Index>(trace_.transfers.size() - 1);
+    return trace_.nccl_ops.add(nccl_op);
   }
 
   json::parser parser_;
   Trace trace_;
-  std::unordered_map<Text, Index> names_;
-  Index no_name_ = name_of("");
-  std::unordered_map<std::uint64_t, Index> tracks_;
-  std::vector<Span> last_operators_;  // by track
+  std::unordered_map<Text, NameId> names_;
+  NameId no_name_ = name_of("");
+  std::unordered_map<std::uint64_t, TrackId> tracks_;
+  IdVector<TrackId, Span> last_operators_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "workload/traces/kineto/transfer.h"
+#include "workload/traces/kineto/nccl_op.h"
 
 namespace orrery::workload::kineto {
 
@@ -16,8 +16,8 @@ using Nanos = std::int64_t;
 struct Span {
   Nanos start = 0;
   Nanos end = 0;
-  Index track = 0;  // in Trace::tracks
-  Index name = 0;   // in Trace::names
+  TrackId track{};
+  NameId name{};
 };
 
 enum class CallKind : std::uint8_t {
@@ -39,13 +39,13 @@ struct Call : Span {
 // A kernel, a copy or a fill.
 struct Activity : Span {
   std::uint64_t correlation = 0;
-  Index transfer = no_index;  // in Trace::transfers
+  NcclOpId nccl_op{};
   bool is_kernel = false;
 };
 
 // The host's account of the NCCL operation that it launches meanwhile.
-struct Note : Span {
-  Index transfer = no_index;
+struct NcclRange : Span {
+  NcclOpId nccl_op{};
 };
 
 struct StepSpan : Span {
@@ -56,16 +56,16 @@ struct StepSpan : Span {
 struct Trace {
   std::optional<std::int64_t> rank;
   std::optional<std::int64_t> world_size;
-  Nanos base = 0;  // what its times count from
-  std::deque<std::string> names;
-  std::vector<std::string> tracks;
-  std::vector<ProcessGroup> groups;
-  std::vector<Transfer> transfers;
+  Nanos base = 0;                 // what its times count from
+  std::deque<std::string> names;  // by NameId
+  IdVector<TrackId, std::string> tracks;
+  IdVector<ProcessGroupId, ProcessGroup> groups;
+  IdVector<NcclOpId, NcclOp> nccl_ops;
   std::vector<StepSpan> steps;
   std::vector<Span> operators;  // without most of those that lie inside another
   std::vector<Call> calls;
   std::vector<Activity> activities;
-  std::vector<Note> notes;
+  std::vector<NcclRange> nccl_ranges;
 };
 
 // Nothing if the file holds no trace events. Errors are InputErrors that name the file.

@@ -31,8 +31,8 @@ class StageMaker {
   }
 
  private:
-  void await(Index op) {
-    if (op != no_index) last_ = op;
+  void await(OpId op) {
+    if (op.exists()) last_ = op;
   }
 
   void compute(std::size_t index, PassName pass) {
@@ -45,26 +45,26 @@ class StageMaker {
   }
 
   // Starts the pass's collective, if it has one, and returns what ends it.
-  Index communicate(std::size_t index, PassName pass, int priority = 0) {
+  OpId communicate(std::size_t index, PassName pass, int priority = 0) {
     const Layer& layer = table_.layers[index];
     const Pass& work = layer.passes[pass];
     const Slot slot = slot_of(table_, index, pass);
-    if (!work.op || slot == slot_count || options_.group_sizes[slot] == 1) return no_index;
+    if (!work.op || slot == slot_count || options_.group_sizes[slot] == 1) return {};
     const int parts = gathers(*work.op) && options_.all_gather_is_whole ? options_.group_sizes[slot] : 1;
-    const Index op = builder_.add({.kind = TaskKind::collective,
-                                   .name = layer.name + pass_names[pass],
-                                   .slot = slot,
-                                   .collective = *work.op,
-                                   .bytes = Bytes::from(work.bytes.real() * options_.communication_scale / parts),
-                                   .priority = priority},
-                                  {last_});
+    const OpId op = builder_.add({.kind = TaskKind::collective,
+                                  .name = layer.name + pass_names[pass],
+                                  .slot = id_of(slot),
+                                  .collective = *work.op,
+                                  .bytes = Bytes::from(work.bytes.real() * options_.communication_scale / parts),
+                                  .priority = priority},
+                                 {last_});
     const Time update = layer.update.scaled(options_.compute_scale);
     if (update.ps == 0 || table_.strategy == Strategy::micro) return op;
     return builder_.add({.kind = TaskKind::compute, .name = layer.name + " update", .recorded = update}, {op});
   }
 
-  void join(Index op) {
-    if (op != no_index) last_ = builder_.add({.name = "wait"}, {last_, op});
+  void join(OpId op) {
+    if (op.exists()) last_ = builder_.add({.name = "wait"}, {last_, op});
   }
 
   void run_forward(std::size_t first, std::size_t end) {
@@ -88,9 +88,10 @@ class StageMaker {
         run_forward(checkpoint, i);
       }
       compute(i, input_gradient);
-      Index exchange = communicate(i, input_gradient);
+      OpId exchange = communicate(i, input_gradient);
       if (strategy == Strategy::transformer || strategy == Strategy::recomputing_transformer) {
-        await(std::exchange(exchange, no_index));
+        await(exchange);
+        exchange = {};
       }
       compute(i, weight_gradient);
       communicate(i, weight_gradient);
@@ -109,7 +110,7 @@ class StageMaker {
   void run_dlrm() {
     const auto top = static_cast<std::size_t>(table_.last_bottom_layer) + 1;
     compute(0, forward);
-    const Index exchange = communicate(0, forward, 1);
+    const OpId exchange = communicate(0, forward, 1);
     run_forward(1, top);
     join(exchange);
     run_forward(top, count_);
@@ -132,12 +133,16 @@ class StageMaker {
     const bool is_tail = stage_ == stages - 1 && chunk == repeat.chunks - 1;
     Task message{.kind = TaskKind::receive,
                  .name = is_forward ? "activations" : "gradients",
-                 .slot = is_forward ? from_previous_slot : from_next_slot,
+                 .slot = id_of(is_forward ? from_previous_slot : from_next_slot),
                  .bytes = Bytes::from(table_.pipeline_message.real() * options_.communication_scale)};
     if (!(is_forward ? is_head : is_tail)) last_ = builder_.add(message, {last_});
-    is_forward ? run_forward(row(chunk), row(chunk + 1)) : run_backward(row(chunk), row(chunk + 1));
+    if (is_forward) {
+      run_forward(row(chunk), row(chunk + 1));
+    } else {
+      run_backward(row(chunk), row(chunk + 1));
+    }
     message.kind = TaskKind::send;
-    message.slot = is_forward ? to_next_slot : to_previous_slot;
+    message.slot = id_of(is_forward ? to_next_slot : to_previous_slot);
     if (!(is_forward ? is_tail : is_head)) builder_.add(message, {last_});
   }
 
@@ -158,8 +163,8 @@ class StageMaker {
   int stage_;
   std::size_t count_;
   ProgramBuilder builder_;
-  Index compute_ = builder_.stream("compute");
-  Index last_ = no_index;
+  StreamId compute_ = builder_.stream("compute");
+  OpId last_;
 };
 
 }  // namespace

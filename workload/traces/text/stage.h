@@ -22,6 +22,7 @@ enum Slot : std::uint8_t {
   from_next_slot,
   slot_count
 };
+constexpr SlotId id_of(Slot slot) { return SlotId::at(static_cast<Index>(slot)); }
 inline constexpr std::size_t group_slots = to_next_slot;
 
 // The rows that a table repeats for each micro-batch.

@@ -111,7 +111,8 @@ class Parser {
 
   const std::string& word(std::string_view what) {
     if (next_ == words_.size()) fail(fmt::format("the line ends where {} should be.", what));
-    return words_[next_++];
+    ++next_;
+    return words_[next_ - 1];
   }
 
   std::int64_t integer(std::string_view what, std::int64_t least, std::int64_t most) {
@@ -150,9 +151,12 @@ class Parser {
     if (has_bottom) table_.last_bottom_layer = static_cast<int>(integer("the last bottom layer", 0, max_layers));
     bool has_tensor = false;
     while (next_ < words_.size()) {
-      std::string key = words_[next_++];
+      std::string key = word("a setting");
       if (const std::size_t colon = key.find_first_of(":="); colon != std::string::npos) {
-        if (colon + 1 < key.size()) words_[--next_] = key.substr(colon + 1);
+        if (colon + 1 < key.size()) {  // the value follows with no space, so it is read next
+          --next_;
+          words_[next_] = key.substr(colon + 1);
+        }
         key.resize(colon);
       }
       if (next_ < words_.size() && (words_[next_] == ":" || words_[next_] == "=")) ++next_;
@@ -185,8 +189,9 @@ class Parser {
     } else if (key == "dlrm_last_bottom_layer") {
       table_.last_bottom_layer = static_cast<int>(integer(key, 0, max_layers));
     } else if (key == "checkpoints" || key == "checkpoint_initiates") {
+      std::vector<std::int64_t>& layers = key == "checkpoints" ? checkpoints_ : recomputers_;
       for (std::int64_t left = integer(key, 0, max_layers); left > 0; --left) {
-        (key == "checkpoints" ? checkpoints_ : recomputers_).push_back(integer("a layer of " + key, 0, max_layers));
+        layers.push_back(integer("a layer of " + key, 0, max_layers));
       }
     } else {
       warnings_.add("unknown_setting",

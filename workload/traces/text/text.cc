@@ -152,7 +152,6 @@ Job make_job(const LayerTable& settings, const Table& table, const Context& cont
 
   JobBuilder builder;
   std::vector<std::array<GroupId, slot_count>> slots(static_cast<Index>(ranks));
-  for (auto& bound : slots) bound.fill(no_index);
   const auto bind = [&](Rank rank, std::size_t slot, GroupId group) { slots[static_cast<Index>(rank)][slot] = group; };
   for (std::size_t slot = 0; slot < group_slots; ++slot) {
     const auto [name, size, stride] = spacings[slot];
@@ -178,7 +177,7 @@ Job make_job(const LayerTable& settings, const Table& table, const Context& cont
     bind(next, to_previous_slot, back);
     bind(rank, from_next_slot, back);
   }
-  Index program = no_index;
+  ProgramId program;
   for (Rank rank = 0; rank < ranks; ++rank) {
     if (rank % per_stage == 0) program = builder.program(stage_program(table, options, rank / per_stage));
     builder.rank(program, slots[static_cast<Index>(rank)]);

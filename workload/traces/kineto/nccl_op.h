@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ids.h"
 #include "core/units.h"
 #include "workload/collective.h"
+#include "workload/traces/kineto/ids.h"
 
 namespace orrery::workload::kineto {
 
@@ -22,14 +22,14 @@ struct ProcessGroup {
 };
 
 // What a trace says of one NCCL operation.
-struct Transfer {
+struct NcclOp {
   std::optional<Collective> op{};  // none for a send, a receive, or an operation that is not known
   std::optional<Bytes> bytes{};    // this rank's input
-  Index group = no_index;          // in Trace::groups
+  ProcessGroupId group{};
 };
 
 // Whether a kernel is NCCL's or RCCL's.
-bool is_transfer(std::string_view kernel);
+bool is_nccl_kernel(std::string_view kernel);
 
 // The size of a tensor whose type is spelt as PyTorch does ("BFloat16") or as C++ does ("long int").
 std::optional<Bytes> tensor_bytes(double elements, std::string_view type);

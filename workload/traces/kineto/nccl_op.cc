@@ -1,4 +1,4 @@
-#include "workload/traces/kineto/transfer.h"
+#include "workload/traces/kineto/nccl_op.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace orrery::workload::kineto {
 
-bool is_transfer(std::string_view kernel) {
+bool is_nccl_kernel(std::string_view kernel) {
   if (kernel.starts_with("void ")) kernel.remove_prefix(5);
   return kernel.starts_with("nccl") || kernel.starts_with("rccl") || kernel.starts_with("msccl");
 }
