@@ -9,28 +9,40 @@ using workload::Task;
 using workload::TaskKind;
 
 // A category is (tier + 1, operation). Tier 0 there holds transfers that name no group.
-constexpr Index operations = workload::collective_count + 1;
+constexpr Index send_receive = workload::collective_count;
+constexpr Index operations = send_receive + 1;
+
+Time busy_time(const Breakdown& parts) {
+  return parts.compute + parts.exposed_communication + parts.exposed_memory + parts.host;
+}
 
 }  // namespace
 
-void Accounting::begin(const PlacedJob& placed, const FoldedJob& folded) {
-  placed_ = &placed;
-  folded_ = &folded;
-  states_.resize(folded.ranks.size());
-  result_.classes.resize(folded.ranks.size());
-  exposed_.resize((placed.network.topology->tier_names().size() + 2) * operations);
-  for (Index rank = 0; rank < states_.size(); ++rank) {
-    result_.classes[rank].peak_memory = states_[rank].memory =
-        placed.job.program(folded.ranks[rank].representative).resident;
+Accounting::Accounting(const PlacedJob& placed, const FoldedJob& folded, Result& result)
+    : placed_(placed),
+      folded_(folded),
+      result_(result),
+      states_(folded.ranks.size()),
+      exposed_((placed.network.topology->tier_names().size() + 2) * operations) {
+  result.classes.resize(folded.ranks.size());
+  for (const RankClassId rank : states_.ids()) {
+    states_[rank].memory = placed.job.programs[folded.ranks[rank].program].resident;
+    figures_of(rank).peak_memory = states_[rank].memory;
   }
 }
 
-Accounting::State& Accounting::catch_up(Time now, Index rank) {
+void Accounting::expose(RankClassId rank, Index category, Time time) {
+  figures_of(rank).breakdown.exposed_communication += time;
+  exposed_[category] += static_cast<__int128>(time.ps) * folded_.ranks[rank].size;
+}
+
+// Of several flows at once, the one in the outermost tier takes the blame.
+Accounting::State& Accounting::catch_up(Time now, RankClassId rank) {
   State& state = states_[rank];
   const Time span = now - state.since;
   if (span.ps == 0) return state;
   state.since = now;
-  RankFigures& figures = result_.classes[rank];
+  RankFigures& figures = figures_of(rank);
   if (state.hosting > 0) figures.host_busy += span;
   if (state.accessing > 0) figures.memory_busy += span;
   if (state.communicating > 0) figures.communication_busy += span;
@@ -38,15 +50,46 @@ Accounting::State& Accounting::catch_up(Time now, Index rank) {
     figures.breakdown.compute += span;
     if (state.communicating > 0) figures.overlap += span;
   } else if (!state.flows.empty()) {
-    // Of several at once, the one in the outermost tier takes the blame.
-    figures.breakdown.exposed_communication += span;
-    exposed_[std::ranges::max(state.flows)] += static_cast<__int128>(span.ps) * folded_->ranks[rank].size;
+    expose(rank, std::ranges::max(state.flows), span);
   } else if (state.accessing > 0) {
     figures.breakdown.exposed_memory += span;
   } else if (state.hosting > 0) {
     figures.breakdown.host += span;
   }
   return state;
+}
+
+// The rules of `catch_up`, for a span in which the block's tasks come and go and the other operations stay as they
+// are. No compute runs beside a block.
+void Accounting::add_block(Time now, RankClassId rank, const BlockUsage& usage) {
+  State& state = states_[rank];
+  RankFigures& figures = figures_of(rank);
+  figures.peak_memory = std::max(figures.peak_memory, state.memory + usage.peak_growth);
+  state.memory += usage.growth;
+
+  const Time span = now - state.since;
+  if (span.ps == 0) return;
+  state.since = now;
+  figures.host_busy += state.hosting > 0 ? span : usage.host;
+  if (state.accessing > 0) figures.memory_busy += span;
+  figures.communication_busy += state.communicating > 0 ? span : usage.communication;
+  figures.overlap += state.communicating > 0 ? usage.compute : usage.overlap;
+  figures.breakdown.compute += usage.compute;
+
+  Time rest = span - usage.compute;
+  const Index outside = state.flows.empty() ? 0 : std::ranges::max(state.flows);
+  for (const BlockUsage::Exposed& exposed : usage.exposed) {
+    if (exposed.time.ps == 0) continue;
+    expose(rank, std::max(outside, category(rank, exposed.slot, static_cast<Index>(exposed.collective))), exposed.time);
+    rest = rest - exposed.time;
+  }
+  if (!state.flows.empty()) {
+    expose(rank, outside, rest);
+  } else if (state.accessing > 0) {
+    figures.breakdown.exposed_memory += rest;
+  } else {
+    figures.breakdown.host += state.hosting > 0 ? rest : usage.host;
+  }
 }
 
 void Accounting::count(State& state, TaskKind kind, int change) {
@@ -56,71 +99,75 @@ void Accounting::count(State& state, TaskKind kind, int change) {
   if (communicates(kind)) state.communicating += change;
 }
 
-Index Accounting::category(OpRef op, const Task& task) const {
-  const Index operation = task.kind == TaskKind::collective ? static_cast<Index>(task.collective) : operations - 1;
-  if (task.slot == no_index) return operation;
-  const GroupId group = placed_->job.slots(folded_->ranks[op.rank].representative)[task.slot];
-  return static_cast<Index>(placed_->groups[group].tier + 1) * operations + operation;
+Index Accounting::category(RankClassId rank, SlotId slot, Index operation) const {
+  if (!slot.exists()) return operation;
+  return static_cast<Index>(folded_.groups[folded_.group_of(rank, slot)].tier + 1) * operations + operation;
 }
 
-void Accounting::started(Time now, OpRef op, const Task& task) {
-  State& state = catch_up(now, op.rank);
+Index Accounting::category(RankClassId rank, const Task& task) const {
+  const bool is_collective = task.kind == TaskKind::collective;
+  return category(rank, task.slot, is_collective ? static_cast<Index>(task.collective) : send_receive);
+}
+
+void Accounting::started(Time now, RankClassId rank, const Task& task) {
+  State& state = catch_up(now, rank);
   count(state, task.kind, 1);
   if (task.allocates.count == 0) return;
-  Bytes& peak = result_.classes[op.rank].peak_memory;
-  peak = std::max(peak, state.memory += task.allocates);
+  state.memory += task.allocates;
+  figures_of(rank).peak_memory = std::max(figures_of(rank).peak_memory, state.memory);
 }
 
-void Accounting::flowing(Time now, OpRef op, const Task& task) {
-  catch_up(now, op.rank).flows.push_back(category(op, task));
+void Accounting::flowing(Time now, RankClassId rank, const Task& task) {
+  catch_up(now, rank).flows.push_back(category(rank, task));
 }
 
-void Accounting::finished(Time now, OpRef op, const Task& task, bool was_flowing) {
-  State& state = catch_up(now, op.rank);
+void Accounting::finished(Time now, RankClassId rank, const Task& task, bool was_flowing) {
+  State& state = catch_up(now, rank);
   count(state, task.kind, -1);
-  if (was_flowing) state.flows.erase(std::ranges::find(state.flows, category(op, task)));
+  if (was_flowing) {
+    auto flow = state.flows.end() - 1;
+    if (state.flows.size() > 1) flow = std::ranges::find(state.flows, category(rank, task));
+    *flow = state.flows.back();
+    state.flows.pop_back();
+  }
   state.memory = state.memory - task.frees;
-  result_.classes[op.rank].finish = now;
+  figures_of(rank).finish = now;
 }
 
 void Accounting::end(Time now) {
-  const int ranks = placed_->job.ranks();
-  const auto busy = [](const Breakdown& parts) {
-    return parts.compute + parts.exposed_communication + parts.exposed_memory + parts.host;
-  };
+  const int ranks = placed_.job.ranks();
   // The running total is rounded, and not each part, so that a step with no idle time shows none.
   __int128 sum = 0;
   for (Time Breakdown::*part :
        {&Breakdown::compute, &Breakdown::exposed_communication, &Breakdown::exposed_memory, &Breakdown::host}) {
     const __int128 before = sum / ranks;
-    for (Index rank = 0; rank < states_.size(); ++rank) {
-      sum += static_cast<__int128>((result_.classes[rank].breakdown.*part).ps) * folded_->ranks[rank].size;
-    }
+    for (const RankClassId rank : states_.ids())
+      sum += static_cast<__int128>((figures_of(rank).breakdown.*part).ps) * folded_.ranks[rank].size;
     result_.breakdown.*part = {static_cast<std::int64_t>(sum / ranks - before)};
   }
   result_.step_time = now;
-  result_.breakdown.idle = now - busy(result_.breakdown);
-  Index busiest = 0;
-  for (Index rank = 0; rank < states_.size(); ++rank) {
-    RankFigures& figures = result_.classes[rank];
-    figures.breakdown.idle = now - busy(figures.breakdown);
-    if (figures.breakdown.idle < result_.classes[busiest].breakdown.idle) busiest = rank;
+  result_.breakdown.idle = now - busy_time(result_.breakdown);
+
+  RankClassId busiest = RankClassId::at(0);
+  for (const RankClassId rank : states_.ids()) {
+    RankFigures& figures = figures_of(rank);
+    figures.breakdown.idle = now - busy_time(figures.breakdown);
+    if (figures.breakdown.idle < figures_of(busiest).breakdown.idle) busiest = rank;
     result_.memory.peak = std::max(result_.memory.peak, figures.peak_memory);
   }
-  result_.busiest_rank = folded_->ranks[busiest].representative;
+  result_.busiest_rank = folded_.ranks[busiest].representative;
   summarise_exposures();
 }
 
 void Accounting::summarise_exposures() {
-  const std::vector<std::string>& tiers = placed_->network.topology->tier_names();
+  const std::vector<std::string>& tiers = placed_.network.topology->tier_names();
   for (Index index = 0; index < exposed_.size(); ++index) {
-    const Time time{static_cast<std::int64_t>(exposed_[index] / placed_->job.ranks())};
+    const Time time{static_cast<std::int64_t>(exposed_[index] / placed_.job.ranks())};
     if (time.ps == 0) continue;
     const Index operation = index % operations;
     const Index tier = index / operations;
-    result_.exposures.push_back(
-        {operation < workload::collective_count ? workload::collective_names[operation] : "send_receive",
-         tier == 0 || tier > tiers.size() ? "recorded" : tiers[tier - 1], time});
+    result_.exposures.push_back({operation == send_receive ? "send_receive" : workload::collective_names[operation],
+                                 tier == 0 || tier > tiers.size() ? "recorded" : tiers[tier - 1], time});
   }
   std::ranges::stable_sort(result_.exposures, std::greater{}, &Exposure::time);
 }

@@ -3,22 +3,26 @@
 #include <vector>
 
 #include "core/result.h"
-#include "system/listener.h"
+#include "system/block_usage.h"
+#include "system/fold/fold.h"
 
 namespace orrery::system {
 
-// Follows where each rank class's time and memory go, and writes them into a result.
-class Accounting final : public Listener {
+// Follows where each rank class's time and memory go, and writes them into a result. It hears of operations as a
+// Listener does, and of collapsed blocks by their usage.
+class Accounting {
  public:
-  explicit Accounting(Result& result) : result_(result) {}
+  Accounting(const PlacedJob& placed, const FoldedJob& folded, Result& result);
 
-  void begin(const PlacedJob& placed, const FoldedJob& folded) override;
-  void started(Time now, OpRef op, const workload::Task& task) override;
-  void flowing(Time now, OpRef op, const workload::Task& task) override;
-  void finished(Time now, OpRef op, const workload::Task& task, bool was_flowing) override;
-  void end(Time now) override;
+  void started(Time now, RankClassId rank, const workload::Task& task);
+  void flowing(Time now, RankClassId rank, const workload::Task& task);
+  void finished(Time now, RankClassId rank, const workload::Task& task, bool was_flowing);
+  // What the rank's block has done since the last call for that rank. It comes before any other call at `now`.
+  void add_block(Time now, RankClassId rank, const BlockUsage& usage);
+  void end(Time now);
 
  private:
+  // The operations that a rank has begun and not finished, outside blocks.
   struct State {
     Time since;
     int computing = 0;
@@ -29,16 +33,19 @@ class Accounting final : public Listener {
     Bytes memory;
   };
 
-  State& catch_up(Time now, Index rank);
+  State& catch_up(Time now, RankClassId rank);
   static void count(State& state, workload::TaskKind kind, int change);
-  [[nodiscard]] Index category(OpRef op, const workload::Task& task) const;
+  [[nodiscard]] Index category(RankClassId rank, SlotId slot, Index operation) const;
+  [[nodiscard]] Index category(RankClassId rank, const workload::Task& task) const;
+  void expose(RankClassId rank, Index category, Time time);
+  RankFigures& figures_of(RankClassId rank) { return result_.classes[rank.number()]; }
   void summarise_exposures();
 
+  const PlacedJob& placed_;
+  const FoldedJob& folded_;
   Result& result_;
-  const PlacedJob* placed_ = nullptr;
-  const FoldedJob* folded_ = nullptr;
-  std::vector<State> states_;
-  std::vector<__int128> exposed_;  // by category, summed over ranks
+  IdVector<RankClassId, State> states_;
+  std::vector<__int128> exposed_;  // picoseconds by category, summed over ranks
 };
 
 }  // namespace orrery::system

@@ -6,11 +6,11 @@ namespace orrery::system {
 
 // An operation of a rank class.
 struct OpRef {
-  Index rank;  // the class
-  Index op;
+  RankClassId rank;
+  OpId op;
 };
 
-// Watches a simulation. The engine itself keeps no statistics.
+// Watches a simulation. The engine itself keeps no statistics. A job is watched with its blocks written out.
 class Listener {
  public:
   virtual ~Listener() = default;

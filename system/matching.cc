@@ -11,11 +11,45 @@ namespace orrery::system {
 
 using workload::Task;
 
-ProgramCalls::ProgramCalls(const workload::Program& program) : tasks(program.slots), call_of_op(program.ops.size()) {
+namespace {
+
+// A block's collectives on one slot, in order.
+std::vector<TaskId> calls_in(const workload::Program& program, BlockId block, SlotId slot) {
+  std::vector<TaskId> tasks;
+  for (const workload::Block::Phase& phase : program.blocks[block].phases) {
+    if (phase.collective.exists() && program.tasks[phase.collective].slot == slot) tasks.push_back(phase.collective);
+  }
+  return tasks;
+}
+
+}  // namespace
+
+ProgramCalls::ProgramCalls(const workload::Program& program)
+    : tasks(program.slots), blocks(program.slots), call_of_op(program.ops.size()) {
+  IdVector<BlockId, std::vector<SlotId>> slots_of_block;
+  for (const workload::Block& block : program.blocks) {
+    std::vector<SlotId>& used = slots_of_block.emplace_back();
+    for (const workload::Block::Phase& phase : block.phases) {
+      if (!phase.collective.exists()) continue;
+      const Task& task = program.tasks[phase.collective];
+      if (std::ranges::find(used, task.slot) == used.end()) used.push_back(task.slot);
+      has_rooted_call = has_rooted_call || has_root(task.collective);
+    }
+  }
+
+  const auto note_use = [&](SlotId slot) {
+    if (tasks[slot].empty() && blocks[slot].empty()) slots.push_back(slot);
+  };
   for (const OpId op : program.ops.ids()) {
     const Task& task = program.task_of(op);
+    if (task.kind == workload::TaskKind::block) {
+      for (const SlotId slot : slots_of_block[task.block]) {
+        note_use(slot);
+        blocks[slot].push_back(task.block);
+      }
+    }
     if (task.kind != workload::TaskKind::collective || !task.slot.exists()) continue;
-    if (tasks[task.slot].empty()) slots.push_back(task.slot);
+    note_use(task.slot);
     call_of_op[op] = static_cast<Index>(tasks[task.slot].size());
     tasks[task.slot].push_back(program.ops[op].task);
     has_rooted_call = has_rooted_call || has_root(task.collective);
@@ -36,7 +70,13 @@ CommunicatorId Matcher::match(GroupId group, std::span<const Rank> by_node, cons
   Communicator communicator{.shape = shape,
                             .is_subgroup = job_.groups[group].kind == workload::GroupKind::subgroup,
                             .lacks_member = members.caller_of.size() < by_node.size()};
-  plan_calls(members, communicator);
+  plan_of_tasks_.clear();
+  plans_by_size_.clear();
+  if (std::ranges::all_of(members.callers, [](const Caller& caller) { return caller.blocks().empty(); })) {
+    plan_calls(members, communicator);
+  } else {
+    communicator.blocks_match = !communicator.lacks_member && plan_blocks(members, communicator);
+  }
   entry->second = communicators_.add(std::move(communicator));
   return entry->second;
 }
@@ -77,40 +117,70 @@ Matcher::Members Matcher::members_of(GroupId group, std::span<const Rank> by_nod
     const SlotId slot = calls_[program].slot_for(job_, member, group);
     if (!slot.exists()) continue;
     CallerId& caller = known[{program, slot}];
-    if (!caller.exists()) caller = members.callers.add({member, &job_.programs[program], &calls_[program].tasks[slot]});
+    if (!caller.exists()) caller = members.callers.add({member, &job_.programs[program], &calls_[program], slot});
     members.caller_of.emplace(member, caller);
   }
   return members;
 }
 
 // Equal calls share a plan.
-void Matcher::plan_calls(const Members& members, Communicator& communicator) {
-  std::unordered_multimap<std::int64_t, Index> plans_by_size;
-  const auto plan_for = [&](Call call) {
-    const auto [first, last] = plans_by_size.equal_range(call.bytes.count);
-    for (auto known = first; known != last; ++known) {
-      if (communicator.plans[known->second].call == call) return known->second;
-    }
-    const auto plan = static_cast<Index>(communicator.plans.size());
-    plans_by_size.emplace(call.bytes.count, plan);
-    communicator.plans.push_back(planner_.plan(std::move(call), communicator));
-    return plan;
-  };
+Index Matcher::plan_for(const Members& members, const CallTasks& tasks, std::size_t place, Communicator& communicator) {
+  const auto [entry, is_new] = plan_of_tasks_.try_emplace(tasks);
+  Index& plan = entry->second;
+  if (!is_new) return plan;
+  Call call = combine(members, tasks, place);
+  const auto [first, last] = plans_by_size_.equal_range(call.bytes.count);
+  const auto known =
+      std::find_if(first, last, [&](const auto& one) { return communicator.plans[one.second].call == call; });
+  plan = known != last ? known->second : static_cast<Index>(communicator.plans.size());
+  if (known != last) return plan;
+  plans_by_size_.emplace(call.bytes.count, plan);
+  communicator.plans.push_back(planner_.plan(std::move(call), communicator));
+  return plan;
+}
 
+void Matcher::plan_calls(const Members& members, Communicator& communicator) {
   std::size_t count = 0;
-  for (const Caller& caller : members.callers) count = std::max(count, caller.tasks->size());
-  std::unordered_map<CallTasks, Index, SequenceHash> plan_of_tasks;
+  for (const Caller& caller : members.callers) count = std::max(count, caller.tasks().size());
   CallTasks tasks(members.callers.size());
   communicator.calls.reserve(count);
   for (std::size_t place = 0; place < count; ++place) {
     for (const CallerId caller : tasks.ids()) {
-      const std::vector<TaskId>& own = *members.callers[caller].tasks;
+      const std::vector<TaskId>& own = members.callers[caller].tasks();
       tasks[caller] = place < own.size() ? own[place] : TaskId{};
     }
-    const auto [entry, is_new] = plan_of_tasks.try_emplace(tasks);
-    if (is_new) entry->second = plan_for(combine(members, tasks, place));
-    communicator.calls.push_back(entry->second);
+    communicator.calls.push_back(plan_for(members, tasks, place, communicator));
   }
+}
+
+// Plans each block's calls once, however often it runs. Returns false unless the members make all their calls in
+// blocks of the same ids, in the same order, and make as many in each.
+bool Matcher::plan_blocks(const Members& members, Communicator& communicator) {
+  const Caller& lead = members.callers.front();
+  const auto follows_lead = [&](const Caller& caller) {
+    return caller.tasks().empty() && caller.blocks() == lead.blocks();
+  };
+  if (!std::ranges::all_of(members.callers, follows_lead)) return false;
+
+  communicator.plans_of_block.resize(lead.program->blocks.size());
+  IdVector<CallerId, std::vector<TaskId>> calls(members.callers.size());
+  CallTasks tasks(members.callers.size());
+  std::size_t place = 0;
+  for (const BlockId block : lead.blocks()) {
+    std::vector<Index>& plans = communicator.plans_of_block[block];
+    if (plans.empty()) {
+      for (const CallerId caller : calls.ids()) {
+        calls[caller] = calls_in(*members.callers[caller].program, block, members.callers[caller].slot);
+        if (calls[caller].size() != calls.front().size()) return false;
+      }
+      for (std::size_t call = 0; call < calls.front().size(); ++call) {
+        for (const CallerId caller : calls.ids()) tasks[caller] = calls[caller][call];
+        plans.push_back(plan_for(members, tasks, place + call, communicator));
+      }
+    }
+    place += plans.size();
+  }
+  return true;
 }
 
 Call Matcher::combine(const Members& members, const CallTasks& tasks, std::size_t place) {

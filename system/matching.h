@@ -13,9 +13,10 @@ namespace orrery::system {
 
 // A program's collectives, slot by slot.
 struct ProgramCalls {
-  std::vector<SlotId> slots;                    // those that have any
-  IdVector<SlotId, std::vector<TaskId>> tasks;  // in program order
-  IdVector<OpId, Index> call_of_op;             // a collective's place in its slot's list
+  std::vector<SlotId> slots;                      // those that have any
+  IdVector<SlotId, std::vector<TaskId>> tasks;    // in program order
+  IdVector<SlotId, std::vector<BlockId>> blocks;  // likewise, the runs of blocks that have any
+  IdVector<OpId, Index> call_of_op;               // a collective's place in its slot's list
   bool has_rooted_call = false;
 
   explicit ProgramCalls(const workload::Program& program);
@@ -42,7 +43,11 @@ class Matcher {
   struct Caller {
     Rank example;
     const workload::Program* program;
-    const std::vector<TaskId>* tasks;
+    const ProgramCalls* calls;
+    SlotId slot;
+
+    [[nodiscard]] const std::vector<TaskId>& tasks() const { return calls->tasks[slot]; }
+    [[nodiscard]] const std::vector<BlockId>& blocks() const { return calls->blocks[slot]; }
   };
   struct Members {
     GroupId group;
@@ -55,7 +60,9 @@ class Matcher {
 
   void write_key(GroupId group, std::span<const Rank> by_node, const GroupShape& shape);
   [[nodiscard]] Members members_of(GroupId group, std::span<const Rank> by_node) const;
+  Index plan_for(const Members& members, const CallTasks& tasks, std::size_t place, Communicator& communicator);
   void plan_calls(const Members& members, Communicator& communicator);
+  bool plan_blocks(const Members& members, Communicator& communicator);
   Call combine(const Members& members, const CallTasks& tasks, std::size_t place);
   void set_positions(Call& call, const Members& members, const CallTasks& tasks, const workload::Task& first,
                      bool is_uneven) const;
@@ -68,6 +75,10 @@ class Matcher {
   std::unordered_map<GroupShape, Index, GroupShapeHash> shape_numbers_;
   std::unordered_map<std::vector<Index>, CommunicatorId, SequenceHash> known_;
   std::vector<Index> key_;
+
+  // Of the communicator in hand.
+  std::unordered_map<CallTasks, Index, SequenceHash> plan_of_tasks_;
+  std::unordered_multimap<std::int64_t, Index> plans_by_size_;
 };
 
 }  // namespace orrery::system

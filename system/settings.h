@@ -40,6 +40,7 @@ struct Settings {
   Time quantum;
   Fidelity fidelity = Fidelity::step;
   bool fold = true;
+  bool collapse = true;
 };
 
 void declare(Fields& fields, Settings& settings, const std::vector<Algorithm>& algorithms);

@@ -2,36 +2,64 @@
 
 #include <fmt/core.h>
 
-#include "system/accounting.h"
+#include "system/collapse/priced_block.h"
 #include "system/engine/engine.h"
+#include "workload/blocks.h"
 
 namespace orrery::system {
+namespace {
+
+void judge_memory(MemoryUse& memory, const Device& device, Warnings& warnings) {
+  memory.capacity = device.memory;
+  const Bytes capacity = device.memory.value_or(memory.peak);
+  memory.fits = memory.peak <= capacity;
+  if (memory.fits) return;
+  warnings.add("does_not_fit", fmt::format("The fullest rank needs {}, which is {} more than the device's {}.",
+                                           rounded(memory.peak), rounded(memory.peak - capacity), rounded(capacity)));
+}
+
+Result run_placed(const PlacedJob& placed, Warnings& warnings, const Hooks& hooks) {
+  FoldedJob folded = fold(placed);
+  if (hooks.before_run) hooks.before_run(placed, folded);
+  Result result;
+  Accounting accounting(placed, folded, result);
+  const std::uint64_t events = run_engine(placed, folded, accounting, hooks.listeners, hooks.progress, warnings);
+
+  result.title = placed.job.title;
+  result.accelerators = placed.job.ranks();
+  result.class_of_rank = std::move(folded.class_of_rank);
+  result.diagnostics = {placed.job.programs.size(), folded.groups.size(),
+                        folded.is_folded ? folded.links.size() : placed.router->links().size(), events};
+  judge_memory(result.memory, placed.settings.device, warnings);
+  return result;
+}
+
+// Gives nothing if the blocks must be written out. So they must be to say which of their collectives is in a deadlock.
+std::optional<Result> run_collapsed(const workload::Job& job, const Settings& settings, const network::Network& network,
+                                    Warnings& warnings, const Hooks& hooks) {
+  Warnings own;
+  const PlacedJob placed(job, settings, network, own);
+  if (!can_collapse(placed)) return std::nullopt;
+  try {
+    Result result = run_placed(placed, own, hooks);
+    warnings.add(own);
+    return result;
+  } catch (const DeadlockError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 Result simulate(const workload::Job& job, const Settings& settings, const network::Network& network, Warnings& warnings,
                 const Hooks& hooks) {
-  const PlacedJob placed(job, settings, network, warnings);
-  FoldedJob folded = fold(placed);
-
-  Result result;
-  Accounting accounting(result);
-  std::vector<Listener*> listeners = hooks.listeners;
-  listeners.push_back(&accounting);
-  const std::uint64_t events = run_engine(placed, folded, listeners, hooks.progress, warnings);
-
-  result.title = job.title;
-  result.accelerators = job.ranks();
-  result.class_of_rank = std::move(folded.class_of_rank);
-  result.diagnostics = {job.programs.size(), folded.groups.size(),
-                        folded.is_folded ? folded.links.size() : placed.router->links().size(), events};
-  MemoryUse& memory = result.memory;
-  memory.capacity = settings.device.memory;
-  memory.fits = memory.peak <= memory.capacity.value_or(memory.peak);
-  if (!memory.fits) {
-    const Bytes capacity = memory.capacity.value_or(Bytes{});
-    warnings.add("does_not_fit", fmt::format("The fullest rank needs {}, which is {} more than the device's {}.",
-                                             rounded(memory.peak), rounded(memory.peak - capacity), rounded(capacity)));
+  if (!has_blocks(job)) return run_placed(PlacedJob(job, settings, network, warnings), warnings, hooks);
+  if (settings.collapse && hooks.listeners.empty()) {
+    if (std::optional<Result> result = run_collapsed(job, settings, network, warnings, hooks))
+      return std::move(*result);
   }
-  return result;
+  const workload::Job expanded = expand_blocks(job);
+  return run_placed(PlacedJob(expanded, settings, network, warnings), warnings, hooks);
 }
 
 }  // namespace orrery::system

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/progress.h"
@@ -11,10 +12,14 @@
 namespace orrery::system {
 
 class Listener;
+struct FoldedJob;
+struct PlacedJob;
 
 struct Hooks {
   std::vector<Listener*> listeners{};
   Progress progress{};
+  // Called between folding and the engine. It may throw, to abandon the run.
+  std::function<void(const PlacedJob&, const FoldedJob&)> before_run{};
 };
 
 // Places the job, folds it and runs it. The result's warnings are left to the caller, who gets them in `warnings`.

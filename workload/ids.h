@@ -9,6 +9,7 @@ using TaskId = Id<struct TaskTag>;
 using OpId = Id<struct OpTag>;
 using StreamId = Id<struct StreamTag>;
 using SlotId = Id<struct SlotTag>;
+using BlockId = Id<struct BlockTag>;
 
 // Within a job.
 using ProgramId = Id<struct ProgramTag>;

@@ -23,6 +23,7 @@ enum class TaskKind : std::uint8_t {
   receive,
   remote_memory,  // a load or a store
   marker,         // only joins dependencies
+  block,          // runs one of the program's blocks
 };
 
 constexpr bool communicates(TaskKind kind) {
@@ -58,7 +59,27 @@ struct Task {
   Bytes allocates{};  // device memory taken at the start
   Bytes frees{};      // and given back at the end
 
+  BlockId block{};
+
   bool operator==(const Task&) const = default;
+};
+
+// A chain of phases that a program states once and runs many times, such as a micro-batch's pass through some layers.
+// It means just what its tasks would mean if they were written out (workload/blocks.h), but the engine can price it
+// whole. A program's blocks and its other compute must share one stream, and have edges that put them in one order.
+// No operation that may run beside a block may use the streams of the block's tasks.
+struct Block {
+  // Its tasks start together, when those of the phase before have all ended. It has one or both.
+  struct Phase {
+    TaskId work{};  // compute, or else a host task with no collective beside it
+    TaskId collective{};
+
+    bool operator==(const Phase&) const = default;
+  };
+
+  std::vector<Phase> phases;
+
+  bool operator==(const Block&) const = default;
 };
 
 struct Op {
@@ -73,6 +94,7 @@ struct Op {
 struct Program {
   IdVector<StreamId, std::string> streams;
   IdVector<TaskId, Task> tasks;
+  IdVector<BlockId, Block> blocks;
   IdVector<OpId, Op> ops;
   std::vector<Index> first_successor{0};  // an entry for each operation, and one more
   std::vector<OpId> successor_list;
@@ -99,6 +121,7 @@ class ProgramBuilder {
 
   void reserve_tasks(std::size_t count) { program_.tasks.reserve(count); }
   TaskId define(Task task);
+  BlockId define_block(Block block) { return program_.blocks.add(std::move(block)); }
   // Adds an operation and returns its id. Entries of `after` that name none are passed over.
   OpId add(TaskId task, std::initializer_list<OpId> after = {}, Index instance = no_index);
   OpId add(Task task, std::initializer_list<OpId> after = {}) { return add(define(std::move(task)), after); }

@@ -12,6 +12,7 @@
 #include "study/export/draft.h"
 #include "study/run/run.h"
 #include "system/placed_job.h"
+#include "workload/blocks.h"
 #include "workload/traces/chakra/writer.h"
 
 namespace orrery::study {
@@ -47,9 +48,9 @@ void warn_of_losses(const workload::Job& job, Warnings& warnings) {
 void write_job(const Scenario& scenario, const fs::path& folder, Exported& exported, Warnings& warnings,
                const Watch& watch) {
   const network::Network network = build_network(scenario);
-  const workload::Prepared prepared = prepare(scenario, network, watch);
+  workload::Prepared prepared = prepare(scenario, network, watch);
   warnings.add(prepared.warnings);
-  const workload::Job& job = prepared.job;
+  const workload::Job job = expand_blocks(std::move(prepared.job));
   const system::PlacedJob placed(job, scenario.system, network, warnings);
   warn_of_losses(job, warnings);
   std::vector<TraceWriter> writers;

@@ -76,6 +76,9 @@ struct Communicator {
   bool is_subgroup = false;
   bool lacks_member = false;   // some member never names the group, so nothing in it can start
   std::vector<Index> calls{};  // the plan of each, in program order
+  // In place of those, if the members make their calls in blocks: the plan of each call of each block.
+  IdVector<BlockId, std::vector<Index>> plans_of_block{};
+  bool blocks_match = true;  // if not, nothing is planned, and the blocks must be written out
   std::vector<Plan> plans{};
   std::vector<PlannedTraffic> traffic{};
   Index queues = 0;

@@ -6,92 +6,108 @@
 
 namespace orrery::system {
 
-Channels::Channels(World world)
-    : world_(world),
-      on_arrival_(world.clock.attach([this](std::uint64_t token) {
-        messages_.release(low_of(token));
-        arrive(messages_[low_of(token)]);
-      })),
-      on_invitation_(world.clock.attach([this](std::uint64_t token) {
-        messages_.release(low_of(token));
-        const auto [channel, number] = messages_[low_of(token)];
-        mailboxes_[channel][number].is_invited = true;
-        if (mailboxes_[channel][number].is_sent()) depart(channel, number);
-      })),
-      on_found_(world.clock.attach([this](std::uint64_t token) {
-        world_.ops.finish({high_of(token), low_of(token)});
-      })),
-      mailboxes_(world.folded.groups.size()) {}
-
-std::uint64_t Channels::message(Index channel, Index letter) {
-  const Index index = messages_.take();
-  messages_[index] = {channel, letter};
-  return index;
-}
-
-void Channels::send(OpRef op, Index channel, const workload::Task& task) {
-  const Index number = mailboxes_[channel].send(op, task.bytes.real());
-  if (!world_.placed.settings.handshake || mailboxes_[channel][number].is_invited) depart(channel, number);
-}
-
-void Channels::receive(OpRef op, Index channel, bool may_finish_at_once) {
-  const Index number = mailboxes_[channel].receive(op);
-  const Mailbox::Letter& letter = mailboxes_[channel][number];
-  const Settings& settings = world_.placed.settings;
-  if (settings.handshake) {
-    const network::Footprint& route = world_.folded.footprints[world_.folded.groups[channel].first_footprint];
-    const Time time = network::unloaded_time(route.latency, settings.handshake->real(), route.rate, settings.quantum);
-    world_.clock.after(time, on_invitation_, message(channel, number));
-  } else if (letter.has_arrived && may_finish_at_once) {
-    world_.ops.finish(op);
-  } else if (letter.has_arrived) {
-    world_.clock.after({}, on_found_, to_token(op.rank, op.op));
-  } else if (letter.is_sent()) {
-    world_.ops.flow(op);
+Channels::Channels(EngineContext context)
+    : context_(context),
+      on_arrival_(context.clock.attach(
+          [this](std::uint64_t token) { arrive(GroupClassId::at(high_of(token)), low_of(token)); })),
+      on_clear_to_send_(context.clock.attach(
+          [this](std::uint64_t token) { clear_to_send(GroupClassId::at(high_of(token)), low_of(token)); })),
+      on_found_(context.clock.attach([this](std::uint64_t token) { context_.ops.finish(op_of(token)); })),
+      channels_(context.folded.groups.size()) {
+  for (const GroupClassId id : channels_.ids()) {
+    if (!context.folded.groups[id].communicator.exists()) channels_[id].route = &context.folded.footprints_of(id)[0];
   }
 }
 
-void Channels::depart(Index channel, Index number) {
-  const Mailbox::Letter& letter = mailboxes_[channel][number];
-  world_.ops.flow(letter.send);
-  if (letter.is_awaited()) world_.ops.flow(letter.receive);
-  const PlacedJob& placed = world_.placed;
-  const workload::Task& task =
-      placed.job.program(world_.folded.ranks[letter.send.rank].representative).task_of(letter.send.op);
-  const network::Transfer transfer{
-      .footprint = world_.folded.footprints[world_.folded.groups[channel].first_footprint],
-      .bytes = letter.bytes,
-      .priority = placed.settings.collectives.policy == Policy::priority ? task.priority : 0};
-  world_.clock.send(transfer, on_arrival_, message(channel, number));
+const workload::Task& Channels::task_of(RankClassId rank, OpId op) const {
+  return context_.placed.job.programs[context_.folded.ranks[rank].program].task_of(op);
 }
 
-void Channels::arrive(Message message) {
-  Mailbox::Letter& letter = mailboxes_[message.channel][message.letter];
-  letter.has_arrived = true;
-  world_.ops.finish(letter.send);
-  if (letter.is_awaited()) world_.ops.finish(letter.receive);
+void Channels::compare_sizes(Channel& channel, const MatchQueue::Message& message) const {
+  if (!message.send.exists() || !message.receive.exists() || channel.odd_send != nullptr) return;
+  const workload::Task& send = task_of(channel.sender, message.send);
+  const workload::Task& receive = task_of(channel.receiver, message.receive);
+  if (receive.bytes.count == 0 || receive.bytes == send.bytes) return;
+  channel.odd_send = &send;
+  channel.odd_receive = &receive;
+}
+
+void Channels::send(OpRef op, GroupClassId id) {
+  Channel& channel = channels_[id];
+  channel.sender = op.rank;
+  const Index number = channel.queue.send(op.op);
+  compare_sizes(channel, channel.queue[number]);
+  if (!context_.placed.settings.handshake || channel.queue[number].is_clear_to_send) depart(id, number);
+}
+
+void Channels::receive(OpRef op, GroupClassId id, bool may_finish_at_once) {
+  Channel& channel = channels_[id];
+  channel.receiver = op.rank;
+  const Index number = channel.queue.receive(op.op);
+  const MatchQueue::Message message = channel.queue[number];
+  compare_sizes(channel, message);
+  const Settings& settings = context_.placed.settings;
+  if (settings.handshake) {
+    const Time time = network::unloaded_time(channel.route->latency, settings.handshake->real(), channel.route->rate,
+                                             settings.quantum);
+    context_.clock.after(time, on_clear_to_send_, to_token(id.number(), number));
+  } else if (message.has_arrived) {
+    channel.queue.retire();
+    if (may_finish_at_once) return context_.ops.finish(op);
+    context_.clock.after({}, on_found_, to_token(op));
+  } else if (message.send.exists()) {
+    context_.ops.flow(op);
+  }
+}
+
+void Channels::clear_to_send(GroupClassId id, Index number) {
+  MatchQueue::Message& message = channels_[id].queue[number];
+  message.is_clear_to_send = true;
+  if (message.send.exists()) depart(id, number);
+}
+
+void Channels::depart(GroupClassId id, Index number) {
+  Channel& channel = channels_[id];
+  const MatchQueue::Message message = channel.queue[number];
+  context_.ops.flow({channel.sender, message.send});
+  if (message.receive.exists()) context_.ops.flow({channel.receiver, message.receive});
+  const workload::Task& task = task_of(channel.sender, message.send);
+  const bool has_priority = context_.placed.settings.collectives.policy == Policy::priority;
+  const network::Transfer transfer{
+      .footprint = *channel.route, .bytes = task.bytes.real(), .priority = has_priority ? task.priority : 0};
+  context_.ops.take_links(id);
+  context_.clock.send(transfer, on_arrival_, to_token(id.number(), number));
+}
+
+void Channels::arrive(GroupClassId id, Index number) {
+  Channel& channel = channels_[id];
+  channel.queue[number].has_arrived = true;
+  const MatchQueue::Message message = channel.queue[number];
+  context_.ops.release_links(id);
+  context_.ops.finish({channel.sender, message.send});
+  if (!message.receive.exists()) return;
+  channel.queue.retire();
+  context_.ops.finish({channel.receiver, message.receive});
 }
 
 void Channels::warn_of_mismatches(Warnings& warnings) const {
-  const workload::Job& job = world_.placed.job;
-  for (Index channel = 0; channel < mailboxes_.size(); ++channel) {
-    const GroupId id = world_.folded.groups[channel].representative;
-    const Rank sender = job.member(job.groups[id], 0);
-    for (const Mailbox::Letter& letter : mailboxes_[channel].letters()) {
-      const Rank receiver = job.member(job.groups[id], 1);
-      if (!letter.is_awaited()) {
-        warnings.add("message_not_received",
-                     fmt::format("Rank {} never receives {} from rank {} ({}).", receiver,
-                                 counted(mailboxes_[channel].unreceived(), "message"), sender, job.name_of(id)));
-        break;
-      }
-      const workload::Task& receive = job.program(receiver).task_of(letter.receive.op);
-      if (receive.bytes.count == 0 || receive.bytes.real() == letter.bytes) continue;
-      warnings.add("message_sizes_differ",
-                   fmt::format("Rank {} expects {} in {}, but rank {} sends {} ({}). The sender's size is used.",
-                               receiver, counted(receive.bytes.count, "byte"), in_quotes(receive.name), sender,
-                               letter.bytes, job.name_of(id)));
-      break;
+  const workload::Job& job = context_.placed.job;
+  for (const GroupClassId id : channels_.ids()) {
+    const Channel& channel = channels_[id];
+    if (channel.odd_send == nullptr && channel.queue.unreceived() == 0) continue;
+    const GroupId group = context_.folded.groups[id].representative;
+    const Rank sender = job.member(job.groups[group], 0);
+    const Rank receiver = job.member(job.groups[group], 1);
+    if (channel.odd_send != nullptr) {
+      warnings.add(
+          "message_sizes_differ",
+          fmt::format("Rank {} expects {} in {}, but rank {} sends {} ({}). The sender's size is used.", receiver,
+                      counted(channel.odd_receive->bytes.count, "byte"), in_quotes(channel.odd_receive->name), sender,
+                      channel.odd_send->bytes.count, job.name_of(group)));
+    } else {
+      warnings.add("message_not_received",
+                   fmt::format("Rank {} never receives {} from rank {} ({}).", receiver,
+                               counted(channel.queue.unreceived(), "message"), sender, job.name_of(group)));
     }
   }
 }

@@ -2,38 +2,44 @@
 
 #include <vector>
 
-#include "core/pool.h"
-#include "system/engine/mailbox.h"
-#include "system/engine/op_sink.h"
+#include "system/engine/context.h"
+#include "system/engine/match_queue.h"
 
 namespace orrery::system {
 
 // Sends and receives. A send ends when its message arrives, whether or not the receive has been posted.
 class Channels {
  public:
-  explicit Channels(World world);
+  explicit Channels(EngineContext context);
 
-  void send(OpRef op, Index channel, const workload::Task& task);
+  void send(OpRef op, GroupClassId channel);
   // A receive whose message is already there ends in this call if it may, and otherwise later in the same instant.
-  void receive(OpRef op, Index channel, bool may_finish_at_once);
+  void receive(OpRef op, GroupClassId channel, bool may_finish_at_once);
+
   void warn_of_mismatches(Warnings& warnings) const;
 
  private:
-  struct Message {
-    Index channel;
-    Index letter;
+  struct Channel {
+    MatchQueue queue;
+    RankClassId sender;
+    RankClassId receiver;
+    const network::Footprint* route = nullptr;
+    // The first message whose ends disagree on its size.
+    const workload::Task* odd_send = nullptr;
+    const workload::Task* odd_receive = nullptr;
   };
 
-  std::uint64_t message(Index channel, Index letter);
-  void depart(Index channel, Index number);
-  void arrive(Message message);
+  [[nodiscard]] const workload::Task& task_of(RankClassId rank, OpId op) const;
+  void compare_sizes(Channel& channel, const MatchQueue::Message& message) const;
+  void clear_to_send(GroupClassId id, Index number);
+  void depart(GroupClassId id, Index number);
+  void arrive(GroupClassId id, Index number);
 
-  World world_;
+  EngineContext context_;
   Clock::Handler on_arrival_;
-  Clock::Handler on_invitation_;
+  Clock::Handler on_clear_to_send_;
   Clock::Handler on_found_;
-  std::vector<Mailbox> mailboxes_;
-  Pool<Message> messages_;
+  IdVector<GroupClassId, Channel> channels_;
 };
 
 }  // namespace orrery::system

@@ -11,7 +11,10 @@ Index ChunkQueues::add_logs(Index count) {
 }
 
 Index ChunkQueues::add_queues(Index count, Index first_log) {
-  for (Index i = 0; i < count; ++i) queues_.emplace_back().log = first_log == no_index ? no_index : first_log + i;
+  for (Index i = 0; i < count; ++i) {
+    Queue& queue = queues_.emplace_back();
+    if (first_log != no_index) queue.log = first_log + i;
+  }
   return static_cast<Index>(queues_.size()) - count;
 }
 
@@ -34,13 +37,14 @@ Index ChunkQueues::take_next(Queue& queue) {
                                [](const Waiting& a, const Waiting& b) { return a.key < b.key; });
   if (queue.log != no_index) {
     std::vector<std::pair<Index, Index>>& log = logs_[queue.log];
-    if (queue.followed == log.size()) log.emplace_back(next->key.turn, next->key.visit);
+    if (queue.followed == log.size()) log.emplace_back(next->key.sequence, next->key.visit);
     next = std::ranges::find(queue.waiting, log[queue.followed],
-                             [](const Waiting& one) { return std::pair(one.key.turn, one.key.visit); });
+                             [](const Waiting& one) { return std::pair(one.key.sequence, one.key.visit); });
     if (next == queue.waiting.end()) return no_index;
     ++queue.followed;
   }
-  const Index chunk = std::exchange(*next, queue.waiting.back()).chunk;
+  const Index chunk = next->chunk;
+  *next = queue.waiting.back();
   queue.waiting.pop_back();
   return chunk;
 }

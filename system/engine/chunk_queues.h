@@ -18,8 +18,8 @@ class ChunkQueues {
     std::int64_t precedence;
     double size;
     Time since;
-    Index turn;   // the collective's, in its group
-    Index visit;  // in its plan
+    Index sequence;  // the collective's, in its group
+    Index visit;     // in its plan
 
     auto operator<=>(const Key&) const = default;
   };
@@ -55,7 +55,7 @@ class ChunkQueues {
 
   int capacity_;
   std::vector<Queue> queues_;
-  std::vector<std::vector<std::pair<Index, Index>>> logs_;  // (turn, visit)
+  std::vector<std::vector<std::pair<Index, Index>>> logs_;  // (sequence, visit)
   std::vector<Index> changed_;
 };
 

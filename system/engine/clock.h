@@ -23,10 +23,22 @@ class Clock {
     callbacks_.push_back(std::move(callback));
     return {static_cast<std::uint64_t>(callbacks_.size() - 1) << token_bits};
   }
-  void after(Time delay, Handler handler, std::uint64_t token) { timers_.push(now_ + delay, handler.bits | token); }
+  void at(Time time, Handler handler, std::uint64_t token) { timers_.push(time, handler.bits | token); }
+  void after(Time delay, Handler handler, std::uint64_t token) { at(now_ + delay, handler, token); }
   void send(const network::Transfer& transfer, Handler handler, std::uint64_t token) {
     backend_->start(now_, transfer, handler.bits | token);
   }
+
+  // As in network::Backend.
+  [[nodiscard]] std::optional<Time> time_alone(const network::Transfer& transfer) const {
+    return backend_->time_alone(transfer);
+  }
+  void resume(Time started, const network::Transfer& transfer, Handler handler, std::uint64_t token) {
+    backend_->resume(started, now_, transfer, handler.bits | token);
+  }
+
+  // Makes the handler's call at once.
+  void call(Handler handler, std::uint64_t token) { callbacks_[handler.bits >> token_bits](token); }
 
   // Makes all the calls that are due next. Returns false if nothing is left to happen.
   bool advance() {
@@ -39,7 +51,7 @@ class Clock {
     if (transfers == now_) backend_->advance(now_, due_);
     while (timers_.next() == now_) due_.push_back(timers_.pop());
     events_ += due_.size();
-    for (const std::uint64_t signal : due_) callbacks_[signal >> token_bits](signal & ((1ULL << token_bits) - 1));
+    for (const std::uint64_t signal : due_) callbacks_[signal >> token_bits](signal & token_mask);
     return true;
   }
 
@@ -48,6 +60,7 @@ class Clock {
 
  private:
   static constexpr int token_bits = 58;
+  static constexpr std::uint64_t token_mask = (std::uint64_t{1} << token_bits) - 1;
 
   std::unique_ptr<network::Backend> backend_;
   std::vector<Callback> callbacks_;

@@ -13,22 +13,25 @@ namespace {
 using workload::Task;
 using workload::TaskKind;
 
-class Inquiry {
+constexpr Rank nobody = -1;
+
+class WaitChain {
  public:
-  Inquiry(const PlacedJob& placed, const FoldedJob& folded, const std::function<OpState(OpRef)>& state_of)
+  WaitChain(const PlacedJob& placed, const FoldedJob& folded, const std::function<OpState(OpRef)>& state_of)
       : placed_(placed), job_(placed.job), folded_(folded), state_of_(state_of) {}
 
-  std::string report(Index open_group) {
+  std::string report(GroupClassId open_group) {
     Rank rank = 0;
-    while (rank < job_.ranks() && stuck_op(rank) == no_index) ++rank;
+    while (rank < job_.ranks() && !stuck_op(rank).exists()) ++rank;
     if (rank == job_.ranks()) {
       return fmt::format("every rank has finished, but the members of group {} ran different numbers of collectives.",
                          in_quotes(job_.name_of(folded_.groups[open_group].representative)));
     }
     constexpr std::size_t most_lines = 8;
     std::string text;
-    for (std::set<Rank> seen;
-         rank >= 0 && stuck_op(rank) != no_index && seen.size() < most_lines && seen.insert(rank).second;) {
+    std::set<Rank> seen;
+    while (rank != nobody && stuck_op(rank).exists() && seen.size() < most_lines && !seen.contains(rank)) {
+      seen.insert(rank);
       const auto [line, next] = describe(rank, stuck_op(rank));
       text += (text.empty() ? "" : "\n  ") + line;
       rank = next;
@@ -37,24 +40,25 @@ class Inquiry {
   }
 
  private:
-  [[nodiscard]] OpState state(Rank rank, Index op) const {
-    return state_of_({folded_.class_of_rank[static_cast<Index>(rank)], op});
-  }
+  [[nodiscard]] OpState state(Rank rank, OpId op) const { return state_of_({folded_.class_of(rank), op}); }
 
-  // The operation that best explains why a rank is stuck; no_index if it has finished. One that holds a stream blocks
+  // The operation that best explains why a rank is stuck; none if it has finished. One that holds a stream blocks
   // others, whereas a receive may have been posted long before it is needed.
-  Index stuck_op(Rank rank) {
-    const auto [entry, is_new] = stuck_.try_emplace(folded_.class_of_rank[static_cast<Index>(rank)], no_index);
+  OpId stuck_op(Rank rank) {
+    const auto [entry, is_new] = stuck_.try_emplace(folded_.class_of(rank));
+    if (!is_new) return entry->second;
     const workload::Program& program = job_.program(rank);
     int best = 0;
-    for (Index op = 0; is_new && op < program.ops.size(); ++op) {
+    for (const OpId op : program.ops.ids()) {
       const OpState now = state(rank, op);
       if (now == OpState::finished) continue;
-      const int score = now == OpState::blocked                  ? 1
-                        : now == OpState::ready                  ? 2
-                        : program.task_of(op).stream == no_index ? 3
-                                                                 : 4;
-      if (score > best) best = score, entry->second = op;
+      const int score = now == OpState::blocked                ? 1
+                        : now == OpState::ready                ? 2
+                        : !program.task_of(op).stream.exists() ? 3
+                                                               : 4;
+      if (score <= best) continue;
+      best = score;
+      entry->second = op;
     }
     return entry->second;
   }
@@ -62,14 +66,15 @@ class Inquiry {
   [[nodiscard]] const ProgramCalls& calls_of(Rank rank) const { return placed_.calls[job_.program_index(rank)]; }
 
   [[nodiscard]] std::size_t call_count(Rank rank, GroupId group) const {
-    const Index slot = calls_of(rank).slot_for(job_, rank, group);
-    return slot == no_index ? 0 : calls_of(rank).tasks[slot].size();
+    const SlotId slot = calls_of(rank).slot_for(job_, rank, group);
+    return slot.exists() ? calls_of(rank).tasks[slot].size() : 0;
   }
 
   [[nodiscard]] bool has_started(Rank rank, GroupId group, Index call) const {
-    const Index slot = calls_of(rank).slot_for(job_, rank, group);
+    const SlotId slot = calls_of(rank).slot_for(job_, rank, group);
     const workload::Program& program = job_.program(rank);
-    for (Index op = 0; slot != no_index && op < program.ops.size(); ++op) {
+    if (!slot.exists()) return false;
+    for (const OpId op : program.ops.ids()) {
       const Task& task = program.task_of(op);
       if (task.kind == TaskKind::collective && task.slot == slot && calls_of(rank).call_of_op[op] == call) {
         return state(rank, op) >= OpState::started;
@@ -79,14 +84,15 @@ class Inquiry {
   }
 
   std::string awaited(Rank rank) {
-    return fmt::format("for rank {}{}.", rank, stuck_op(rank) == no_index ? ", which has finished" : "");
+    return fmt::format("for rank {}{}.", rank, !stuck_op(rank).exists() ? ", which has finished" : "");
   }
 
-  // A sentence, and the rank that it blames, or -1.
-  std::pair<std::string, Rank> describe(Rank rank, Index op) {
+  // A sentence, and the rank that it blames, or nobody.
+  std::pair<std::string, Rank> describe(Rank rank, OpId op) {
     const Task& task = job_.program(rank).task_of(op);
-    if (task.slot == no_index || state(rank, op) == OpState::blocked) {
-      return {fmt::format("rank {} cannot start {}, whose dependencies form a cycle.", rank, in_quotes(task.name)), -1};
+    if (!task.slot.exists() || state(rank, op) == OpState::blocked) {
+      return {fmt::format("rank {} cannot start {}, whose dependencies form a cycle.", rank, in_quotes(task.name)),
+              nobody};
     }
     const GroupId id = job_.slots(rank)[task.slot];
     const workload::Group& group = job_.groups[id];
@@ -106,16 +112,20 @@ class Inquiry {
           fmt::format(
               "rank {} is ready for {}, but another member began a different collective first, which it cannot reach.",
               rank, what),
-          -1};
+          nobody};
     }
     int waiting = 0;
-    Rank missing = -1;
+    Rank missing = nobody;
     for (int position = group.size - 1; position >= 0; --position) {
       const Rank member = job_.member(group, position);
-      has_started(member, id, call) ? ++waiting : missing = member;
+      if (has_started(member, id, call)) {
+        ++waiting;
+      } else {
+        missing = member;
+      }
     }
-    if (missing < 0)
-      return {fmt::format("all of the group wait in {}, whose algorithm's messages do not match up.", what), -1};
+    if (missing == nobody)
+      return {fmt::format("all of the group wait in {}, whose algorithm's messages do not match up.", what), nobody};
     std::string line = fmt::format(
         "{} in {} {}", waiting == 1 ? fmt::format("rank {} waits", rank) : counted(waiting, "rank") + " wait", what,
         awaited(missing));
@@ -131,14 +141,14 @@ class Inquiry {
   const workload::Job& job_;
   const FoldedJob& folded_;
   const std::function<OpState(OpRef)>& state_of_;
-  std::map<Index, Index> stuck_;
+  std::map<RankClassId, OpId> stuck_;
 };
 
 }  // namespace
 
 std::string describe_deadlock(const PlacedJob& placed, const FoldedJob& folded, Time now,
-                              const std::function<OpState(OpRef)>& state_of, Index open_group) {
-  return fmt::format("deadlock at {}: {}", rounded(now), Inquiry(placed, folded, state_of).report(open_group));
+                              const std::function<OpState(OpRef)>& state_of, GroupClassId open_group) {
+  return fmt::format("deadlock at {}: {}", rounded(now), WaitChain(placed, folded, state_of).report(open_group));
 }
 
 }  // namespace orrery::system

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <numbers>
+#include <optional>
 #include <utility>
 
+#include "system/collapse/block_runner.h"
 #include "system/engine/channels.h"
 #include "system/engine/collectives.h"
 #include "system/engine/deadlock.h"
+#include "system/engine/rank_state.h"
+#include "system/engine/remote_memory.h"
+#include "workload/blocks.h"
 
 namespace orrery::system {
 namespace {
@@ -16,38 +19,33 @@ namespace {
 using workload::Task;
 using workload::TaskKind;
 
-// An operation's entry in RankState::waiting counts its unfinished parents, until it starts and takes one of these.
-enum Mark : Index { started_mark = no_index - 2, flowing_mark, finished_mark };
-
 constexpr std::uint64_t most_ops = 2'000'000'000;
-
-// The half-normal, by the Box-Muller transform.
-double half_normal(std::uint64_t hash) {
-  return std::sqrt(-2 * std::log(unit_interval(hash))) * std::cos(std::numbers::pi / 2 * unit_interval(scramble(hash)));
-}
+constexpr std::uint64_t events_between_reports = 1 << 13;
 
 class Engine final : public OpSink {
  public:
-  Engine(const PlacedJob& placed, const FoldedJob& folded, std::span<Listener* const> listeners)
+  Engine(const PlacedJob& placed, const FoldedJob& folded, Accounting& accounting, std::span<Listener* const> listeners)
       : placed_(placed),
         folded_(folded),
+        accounting_(accounting),
         listeners_(listeners),
         clock_(placed.network.backend.make(folded.is_folded ? folded.links : placed.router->links(),
                                            placed.settings.quantum)),
-        on_timer_(clock_.attach([this](std::uint64_t token) {
-          timer_ended({high_of(token), low_of(token)});
-        })),
-        collectives_({placed, folded, clock_, *this}),
-        channels_({placed, folded, clock_, *this}),
-        ranks_(folded.ranks.size()) {
-    for (const RankClass& rank : folded.ranks) total_ops_ += placed.job.program(rank.representative).ops.size();
+        on_timer_(clock_.attach([this](std::uint64_t token) { end_timer(op_of(token)); })),
+        compute_time_(placed.settings),
+        slowdown_(1 + placed.settings.device.overlap_slowdown),
+        collectives_(context()),
+        channels_(context()),
+        remote_accesses_(context()),
+        expanded_places_(placed.job.programs.size()) {
+    for (const RankClass& rank : folded.ranks) total_ops_ += placed.job.programs[rank.program].ops.size();
     if (total_ops_ > most_ops)
       throw InputError("the ranks that do not fold pass the limit of 2,000,000,000 operations between them.");
-    for (Index index = 0; index < ranks_.size(); ++index) set_up(index);
+    if (has_blocks(placed.job)) blocks_.emplace(context(), collectives_);
+    set_up_ranks();
   }
 
   std::uint64_t run(const Progress& progress, Warnings& warnings) {
-    constexpr std::uint64_t events_between_reports = 1 << 13;
     for (Listener* listener : listeners_) listener->begin(placed_, folded_);
     std::uint64_t next_report = events_between_reports;
     do {
@@ -56,148 +54,170 @@ class Engine final : public OpSink {
       next_report = clock_.events() + events_between_reports;
       if (!progress(static_cast<double>(finished_ops_) / static_cast<double>(total_ops_))) throw Stopped();
     } while (clock_.advance());
-    if (const Index open_group = collectives_.unfinished_group();
-        finished_ops_ < total_ops_ || open_group != no_index) {
-      throw DeadlockError(describe_deadlock(
-          placed_, folded_, last_finish_, [this](OpRef op) { return state_of(op); }, open_group));
+
+    const GroupClassId open_group = collectives_.unfinished_group();
+    if (finished_ops_ < total_ops_ || open_group.exists()) {
+      const auto state_of = [this](OpRef op) -> OpState { return ranks_[op.rank].ops[op.op].state; };
+      throw DeadlockError(describe_deadlock(placed_, folded_, last_finish_, state_of, open_group));
     }
     channels_.warn_of_mismatches(warnings);
     for (Listener* listener : listeners_) listener->end(last_finish_);
+    accounting_.end(last_finish_);
     return clock_.events();
   }
 
   void flow(OpRef op) override {
     RankState& rank = ranks_[op.rank];
-    if (rank.waiting[op.op] != started_mark) return;
-    rank.waiting[op.op] = flowing_mark;
+    if (rank.ops[op.op].state != OpState::started) return;
+    rank.ops[op.op].state = OpState::flowing;
     const Task& task = rank.program->task_of(op.op);
-    if (task.kind == TaskKind::collective && rank.collectives++ == 0) mark_contention(op.rank);
+    if (task.kind == TaskKind::collective) count_collectives(op.rank, 1);
+    account_for_block(op.rank);
+    accounting_.flowing(clock_.now(), op.rank, task);
     for (Listener* listener : listeners_) listener->flowing(clock_.now(), op, task);
   }
 
   void finish(OpRef op) override {
     RankState& rank = ranks_[op.rank];
     const Task& task = rank.program->task_of(op.op);
-    const bool was_flowing = std::exchange(rank.waiting[op.op], finished_mark) == flowing_mark;
+    const bool was_flowing = rank.ops[op.op].state == OpState::flowing;
+    rank.ops[op.op].state = OpState::finished;
     ++finished_ops_;
     last_finish_ = clock_.now();
-    if (was_flowing && task.kind == TaskKind::collective && --rank.collectives == 0) mark_contention(op.rank);
-    if (task.stream != no_index) {
-      rank.streams[task.stream].running = no_index;
-      if (!rank.streams[task.stream].ready.empty()) rank.note(task.stream);
+    if (was_flowing && task.kind == TaskKind::collective) count_collectives(op.rank, -1);
+    if (task.stream.exists()) {
+      rank.streams[task.stream].running = {};
+      if (!rank.streams[task.stream].ready.empty()) rank.mark_to_fill(task.stream);
     }
+
+    account_for_block(op.rank);
+    if (task.kind == TaskKind::block) rank.is_in_block = false;
+    accounting_.finished(clock_.now(), op.rank, task, was_flowing);
     for (Listener* listener : listeners_) listener->finished(clock_.now(), op, task, was_flowing);
-    for (const Index next : rank.program->successors(op.op)) {
-      if (--rank.waiting[next] == 0) push_ready(rank, next);
+
+    for (const OpId next : rank.program->successors(op.op)) {
+      --rank.ops[next].parents_left;
+      if (rank.ops[next].parents_left == 0) rank.make_ready(next);
     }
-    if (!std::exchange(rank.has_news, true)) news_.push_back(op.rank);
+    await_start(op.rank);
+  }
+
+  void take_links(GroupClassId group) override {
+    if (blocks_) blocks_->take_links(group);
+  }
+  void release_links(GroupClassId group) override {
+    if (blocks_) blocks_->release_links(group);
   }
 
  private:
-  struct Stream {
-    std::vector<Index> ready;  // a heap
-    Index running = no_index;
-    Time end;  // of running compute
-    bool is_slowed = false;
-  };
-  struct RankState {
-    const workload::Program* program = nullptr;
-    Index program_index = 0;
-    std::vector<Index> waiting;
-    std::vector<Stream> streams;  // the last holds operations that have none
-    int collectives = 0;          // that are flowing
-    bool has_news = false;
-    bool contention_changed = false;
-    std::uint64_t stirred = 0;  // a bit for each stream that may be able to start something, modulo 64
-
-    void note(Index stream) { stirred |= 1ULL << stream % 64; }
-  };
-  // A collective that is first in its stream. The order in which these start decides their groups' turns.
-  struct Candidate {
-    Index op;
+  // A collective that is first in its stream. The order in which these start decides their order in their groups.
+  struct PendingCollective {
+    std::uint64_t place;
     Index program;
-    Index rank;
+    OpRef op;
 
-    auto operator<=>(const Candidate&) const = default;
+    bool operator>(const PendingCollective& other) const {
+      return std::tuple(place, program, op.rank.number()) >
+             std::tuple(other.place, other.program, other.op.rank.number());
+    }
   };
 
-  void set_up(Index index) {
-    RankState& rank = ranks_[index];
-    rank.program_index = placed_.job.program_index(folded_.ranks[index].representative);
-    rank.program = &placed_.job.programs[rank.program_index];
-    rank.waiting = rank.program->parent_counts();
-    rank.streams.resize(rank.program->streams.size() + 1);
-    for (Index op = 0; op < rank.waiting.size(); ++op) {
-      if (rank.waiting[op] == 0) push_ready(rank, op);
+  EngineContext context() { return {placed_, folded_, clock_, *this}; }
+
+  void set_up_ranks() {
+    IdVector<ProgramId, RankClassId> first_of_program(placed_.job.programs.size());
+    ranks_.reserve(folded_.ranks.size());
+    for (const RankClassId id : folded_.ranks.ids()) {
+      RankClassId& first = first_of_program[folded_.ranks[id].program];
+      ranks_.push_back(first.exists() ? ranks_[first] : initial_state(folded_.ranks[id].program));
+      if (!first.exists()) first = id;
     }
-    rank.has_news = true;
-    news_.push_back(index);
+    for (const RankClassId id : ranks_.ids()) await_start(id);
   }
 
-  [[nodiscard]] OpState state_of(OpRef op) const {
-    const Index mark = ranks_[op.rank].waiting[op.op];
-    if (mark < started_mark) return mark == 0 ? OpState::ready : OpState::blocked;
-    return static_cast<OpState>(static_cast<Index>(OpState::started) + mark - started_mark);
+  RankState initial_state(ProgramId id) {
+    const workload::Program& program = placed_.job.programs[id];
+    if (!program.blocks.empty()) expanded_places_[id] = expanded_places(program);
+    RankState rank;
+    rank.program = &program;
+    rank.program_id = id;
+    rank.streams.resize(program.streams.size());
+    rank.ops.resize(program.ops.size(), OpProgress{0, OpState::blocked});
+    for (const OpId child : program.successor_list) ++rank.ops[child].parents_left;
+    for (const OpId op : rank.ops.ids()) {
+      if (rank.ops[op].parents_left == 0) rank.make_ready(op);
+    }
+    return rank;
   }
 
-  static void push_ready(RankState& rank, Index op) {
-    const Index stream = rank.program->task_of(op).stream;
-    std::vector<Index>& ready = (stream == no_index ? rank.streams.back() : rank.streams[stream]).ready;
-    if (stream != no_index) rank.note(stream);
-    ready.push_back(op);
-    if (ready.size() > 1) std::ranges::push_heap(ready, std::greater{});
+  // An operation's place in its program, with any blocks written out.
+  [[nodiscard]] std::uint64_t place_of(OpRef op) const {
+    const std::vector<std::uint64_t>& places = expanded_places_[ranks_[op.rank].program_id];
+    return places.empty() ? op.op.number() : places[op.op.number()];
   }
-  static Index pop_ready(Stream& stream) {
-    if (stream.ready.size() > 1) std::ranges::pop_heap(stream.ready, std::greater{});
-    const Index op = stream.ready.back();
-    stream.ready.pop_back();
-    return op;
+
+  [[nodiscard]] Time duration_of(OpRef op) const {
+    const RankState& rank = ranks_[op.rank];
+    return placed_.durations[rank.program_id][rank.program->ops[op.op].task];
+  }
+
+  // A block makes no events, so the accounts must catch up with it before anything else happens on its rank.
+  void account_for_block(RankClassId rank) {
+    if (ranks_[rank].is_in_block) accounting_.add_block(clock_.now(), rank, blocks_->take_usage(rank));
+  }
+
+  void await_start(RankClassId rank) {
+    if (!std::exchange(ranks_[rank].awaits_start, true)) to_start_.push_back(rank);
   }
 
   void start_ready() {
-    for (const Index index : news_) offer_ready(index);
-    for (const Index index : news_) ranks_[index].has_news = false;
-    news_.clear();
-    if (!candidates_.empty()) start_collectives();
-    if (!accesses_.empty()) start_accesses();
+    for (const RankClassId rank : to_start_) offer_ready(rank);
+    for (const RankClassId rank : to_start_) ranks_[rank].awaits_start = false;
+    to_start_.clear();
+    if (!pending_.empty()) start_collectives();
+    remote_accesses_.dispatch();
+    for (const RankClassId rank : to_retime_) retime(rank);
+    to_retime_.clear();
+    if (blocks_) blocks_->run_ahead();
     collectives_.dispatch();
-    for (const Index index : contended_) retime(index);
-    contended_.clear();
   }
 
   // Markers, and receives of what has already come, finish at once and may make an earlier operation ready.
-  void offer_ready(Index index) {
-    RankState& rank = ranks_[index];
-    while (!rank.streams.back().ready.empty()) offer({index, pop_ready(rank.streams.back())});
-    for (std::uint64_t bits = std::exchange(rank.stirred, 0); bits != 0; bits &= bits - 1) {
-      for (auto stream = static_cast<Index>(std::countr_zero(bits)); stream + 1 < rank.streams.size(); stream += 64)
-        fill(index, stream);
+  void offer_ready(RankClassId id) {
+    RankState& rank = ranks_[id];
+    while (!rank.ready_without_stream.empty()) offer({id, rank.ready_without_stream.pop()});
+    for (std::uint64_t bits = std::exchange(rank.streams_to_fill, 0); bits != 0; bits &= bits - 1) {
+      const auto lowest = static_cast<Index>(std::countr_zero(bits));
+      for (Index stream = lowest; stream < rank.streams.size(); stream += RankState::mask_bits)
+        fill(id, StreamId::at(stream));
     }
   }
 
-  void fill(Index index, Index stream) {
-    Stream& state = ranks_[index].streams[stream];
-    if (state.running == no_index && !state.ready.empty()) offer({index, state.running = pop_ready(state)});
+  void fill(RankClassId rank, StreamId id) {
+    StreamState& stream = ranks_[rank].streams[id];
+    if (stream.running.exists() || stream.ready.empty()) return;
+    stream.running = stream.ready.pop();
+    offer({rank, stream.running});
   }
 
   void offer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
     const Task& task = rank.program->task_of(op.op);
-    if (task.kind != TaskKind::collective || task.slot == no_index) return start(op, task);
-    candidates_.push_back({op.op, rank.program_index, op.rank});
-    if (candidates_.size() > 1) std::ranges::push_heap(candidates_, std::greater{});
+    if (task.kind != TaskKind::collective || !task.slot.exists()) return start(op, task);
+    pending_.push_back({place_of(op), rank.program_id.number(), op});
+    if (pending_.size() > 1) std::push_heap(pending_.begin(), pending_.end(), std::greater{});
   }
 
-  // A collective that is out of turn gives way to its stream's next ready operation.
+  // A collective that is not its group's next gives way to its stream's next ready operation.
   void start_collectives() {
-    while (!candidates_.empty()) {
-      if (candidates_.size() > 1) std::ranges::pop_heap(candidates_, std::greater{});
-      const OpRef op{candidates_.back().rank, candidates_.back().op};
-      candidates_.pop_back();
+    while (!pending_.empty()) {
+      if (pending_.size() > 1) std::pop_heap(pending_.begin(), pending_.end(), std::greater{});
+      const OpRef op = pending_.back().op;
+      pending_.pop_back();
       RankState& rank = ranks_[op.rank];
       const Task& task = rank.program->task_of(op.op);
       const std::size_t membership = folded_.membership(op.rank, task.slot);
-      const Index call = placed_.calls[rank.program_index].call_of_op[op.op];
+      const Index call = placed_.calls[rank.program_id].call_of_op[op.op];
       if (collectives_.may_start(membership, call)) {
         announce(op, task);
         collectives_.start(op, membership, call);
@@ -205,138 +225,125 @@ class Engine final : public OpSink {
         continue;
       }
       held_.push_back(op);
-      if (task.stream == no_index) continue;
-      rank.streams[task.stream].running = no_index;
+      if (!task.stream.exists()) continue;
+      rank.streams[task.stream].running = {};
       fill(op.rank, task.stream);
     }
-    for (const OpRef op : held_) push_ready(ranks_[op.rank], op.op);
+    for (const OpRef op : held_) ranks_[op.rank].make_ready(op.op);
     held_.clear();
   }
 
-  // Taking one turn can bring the turn of a collective that the rank was holding back on another stream.
-  void offer_held(Index index) {
-    const auto own = std::partition(held_.begin(), held_.end(), [&](OpRef op) { return op.rank != index; });
+  // Once a rank has started one collective, its group's next may be one that it was holding back on another stream.
+  void offer_held(RankClassId rank) {
+    const auto own = std::partition(held_.begin(), held_.end(), [&](OpRef op) { return op.rank != rank; });
     if (own == held_.end()) return;
-    std::for_each(own, held_.end(), [&](OpRef op) { push_ready(ranks_[index], op.op); });
+    std::for_each(own, held_.end(), [&](OpRef op) { ranks_[rank].make_ready(op.op); });
     held_.erase(own, held_.end());
-    offer_ready(index);
+    offer_ready(rank);
   }
 
   void announce(OpRef op, const Task& task) {
-    ranks_[op.rank].waiting[op.op] = started_mark;
+    ranks_[op.rank].ops[op.op].state = OpState::started;
+    account_for_block(op.rank);
+    accounting_.started(clock_.now(), op.rank, task);
     for (Listener* listener : listeners_) listener->started(clock_.now(), op, task);
-  }
-
-  [[nodiscard]] Time duration_of(OpRef op) const {
-    const RankState& rank = ranks_[op.rank];
-    return placed_.durations[rank.program_index][rank.program->ops[op.op].task];
   }
 
   void start(OpRef op, const Task& task) {
     announce(op, task);
+    if (task.kind == TaskKind::block) {
+      ranks_[op.rank].is_in_block = true;
+      return blocks_->start(op, task.block, place_of(op));
+    }
     if (task.kind == TaskKind::compute || task.kind == TaskKind::host) return start_compute(op, task);
-    if (task.kind == TaskKind::marker && task.stream == no_index && !task.recorded) return finish(op);
+    if (task.kind == TaskKind::marker && !task.stream.exists() && !task.recorded) return finish(op);
     if (task.recorded || task.kind == TaskKind::marker || task.kind == TaskKind::collective) {
       if (communicates(task.kind)) flow(op);
-      return clock_.after(duration_of(op), on_timer_, to_token(op.rank, op.op));
+      return clock_.after(duration_of(op), on_timer_, to_token(op));
     }
-    if (task.kind == TaskKind::remote_memory) return accesses_.push_back(op);
-    const Index channel = folded_.group_of_membership[folded_.membership(op.rank, task.slot)];
-    task.kind == TaskKind::send ? channels_.send(op, channel, task)
-                                : channels_.receive(op, channel, task.stream == no_index);
+    if (task.kind == TaskKind::remote_memory) return remote_accesses_.request(op, duration_of(op));
+    const GroupClassId channel = folded_.group_of(op.rank, task.slot);
+    if (task.kind == TaskKind::send) return channels_.send(op, channel);
+    channels_.receive(op, channel, !task.stream.exists());
   }
 
   void start_compute(OpRef op, const Task& task) {
-    const Settings& settings = placed_.settings;
-    const Rank rank = folded_.ranks[op.rank].representative;
-    double factor = placed_.slowdowns[static_cast<Index>(rank)];
-    if (settings.jitter > 0)
-      factor *= 1 + settings.jitter * half_normal(hash_of(settings.seed, to_token(static_cast<Index>(rank), op.op)));
-    Time duration = duration_of(op).scaled(factor);
-    if (task.stream != no_index) {
-      Stream& stream = ranks_[op.rank].streams[task.stream];
-      stream.is_slowed = is_slowed(ranks_[op.rank], task);
-      if (stream.is_slowed) duration = duration.scaled(1 + settings.device.overlap_slowdown);
-      stream.end = clock_.now() + duration;
+    RankState& rank = ranks_[op.rank];
+    Pace pace{clock_.now() + compute_time_.of(duration_of(op), folded_.ranks[op.rank], place_of(op))};
+    if (task.stream.exists()) {
+      StreamState& stream = rank.streams[task.stream];
+      stream.pace_before_change = pace;
+      stream.changed_at = clock_.now();
+      pace = pace.from(clock_.now(), is_slowed(rank, task), slowdown_);
+      stream.pace = pace;
     }
-    clock_.after(duration, on_timer_, to_token(op.rank, op.op));
+    clock_.at(pace.end, on_timer_, to_token(op));
   }
 
-  // Kernels give up a share of the device while a collective runs. A recorded time already holds that effect.
   [[nodiscard]] bool is_slowed(const RankState& rank, const Task& task) const {
-    return rank.collectives > 0 && (task.yields || !task.kernels.empty()) &&
-           placed_.settings.device.overlap_slowdown > 0;
+    return rank.flowing_collectives > 0 && yields_to_collectives(task) && slowdown_ > 1;
   }
 
-  void mark_contention(Index index) {
-    if (placed_.settings.device.overlap_slowdown > 0 && !std::exchange(ranks_[index].contention_changed, true))
-      contended_.push_back(index);
+  void count_collectives(RankClassId id, int change) {
+    RankState& rank = ranks_[id];
+    rank.flowing_collectives += change;
+    if (slowdown_ > 1 && !std::exchange(rank.awaits_retime, true)) to_retime_.push_back(id);
   }
 
-  void retime(Index index) {
-    RankState& rank = ranks_[index];
-    rank.contention_changed = false;
-    for (Stream& stream : rank.streams) {
-      if (stream.running == no_index) continue;
+  void retime(RankClassId id) {
+    RankState& rank = ranks_[id];
+    rank.awaits_retime = false;
+    if (blocks_) blocks_->set_slowed(id, rank.flowing_collectives > 0);
+    for (StreamState& stream : rank.streams) {
+      if (!stream.running.exists()) continue;
       const Task& task = rank.program->task_of(stream.running);
-      if (task.kind != TaskKind::compute || is_slowed(rank, task) == stream.is_slowed) continue;
-      stream.is_slowed = !stream.is_slowed;
-      const double slowdown = 1 + placed_.settings.device.overlap_slowdown;
-      const Time left = (stream.end - clock_.now()).scaled(stream.is_slowed ? slowdown : 1 / slowdown);
-      stream.end = clock_.now() + left;
-      clock_.after(left, on_timer_, to_token(index, stream.running));
+      if (task.kind != TaskKind::compute || is_slowed(rank, task) == stream.pace.is_slowed) continue;
+      if (stream.changed_at != clock_.now()) stream.pace_before_change = stream.pace;
+      stream.changed_at = clock_.now();
+      stream.pace = stream.pace_before_change.from(clock_.now(), is_slowed(rank, task), slowdown_);
+      clock_.at(stream.pace.end, on_timer_, to_token({id, stream.running}));
     }
   }
 
-  void timer_ended(OpRef op) {
+  // Compute that was retimed leaves its old timers behind.
+  void end_timer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
+    if (rank.ops[op.op].state == OpState::finished) return;
     const Task& task = rank.program->task_of(op.op);
-    const bool was_retimed =
-        task.kind == TaskKind::compute && task.stream != no_index && rank.streams[task.stream].end != clock_.now();
-    if (rank.waiting[op.op] != finished_mark && !was_retimed) finish(op);
-  }
-
-  // Each unit of remote memory serves one access at a time. Those that come together go in order of rank.
-  void start_accesses() {
-    const Settings& settings = placed_.settings;
-    const RemoteMemory::Sharing sharing = settings.remote_memory.value_or(RemoteMemory{}).shared_by;
-    std::ranges::stable_sort(accesses_, {}, &OpRef::rank);
-    for (const OpRef op : accesses_) {
-      NodeId unit = placed_.node_of(folded_.ranks[op.rank].representative);
-      if (sharing == RemoteMemory::Sharing::host) unit /= settings.host.accelerators;
-      Time& free_at = memory_free_at_[sharing == RemoteMemory::Sharing::cluster ? 0 : unit];
-      free_at = std::max(free_at, clock_.now()) + duration_of(op);
-      clock_.after(free_at - clock_.now(), on_timer_, to_token(op.rank, op.op));
-    }
-    accesses_.clear();
+    const bool can_be_retimed = task.kind == TaskKind::compute && task.stream.exists();
+    if (!can_be_retimed || rank.streams[task.stream].pace.end == clock_.now()) finish(op);
   }
 
   const PlacedJob& placed_;
   const FoldedJob& folded_;
+  Accounting& accounting_;
   std::span<Listener* const> listeners_;
   Clock clock_;
   Clock::Handler on_timer_;
+  ComputeTime compute_time_;
+  double slowdown_;  // of kernels, while a collective flows
   Collectives collectives_;
   Channels channels_;
-  std::vector<RankState> ranks_;
-  std::unordered_map<NodeId, Time> memory_free_at_;
+  RemoteAccesses remote_accesses_;
+  std::optional<BlockRunner> blocks_;
+  IdVector<ProgramId, std::vector<std::uint64_t>> expanded_places_;  // empty for a program with no blocks
+  IdVector<RankClassId, RankState> ranks_;
   std::uint64_t total_ops_ = 0;
   std::uint64_t finished_ops_ = 0;
   Time last_finish_;
 
   // What the present instant has left to do.
-  std::vector<Index> news_;
-  std::vector<Candidate> candidates_;
+  std::vector<RankClassId> to_start_;
+  std::vector<PendingCollective> pending_;  // a heap
   std::vector<OpRef> held_;
-  std::vector<OpRef> accesses_;
-  std::vector<Index> contended_;
+  std::vector<RankClassId> to_retime_;
 };
 
 }  // namespace
 
-std::uint64_t run_engine(const PlacedJob& placed, const FoldedJob& folded, std::span<Listener* const> listeners,
-                         const Progress& progress, Warnings& warnings) {
-  return Engine(placed, folded, listeners).run(progress, warnings);
+std::uint64_t run_engine(const PlacedJob& placed, const FoldedJob& folded, Accounting& accounting,
+                         std::span<Listener* const> listeners, const Progress& progress, Warnings& warnings) {
+  return Engine(placed, folded, accounting, listeners).run(progress, warnings);
 }
 
 }  // namespace orrery::system

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/pool.h"
-#include "system/engine/mailbox.h"
-#include "system/engine/op_sink.h"
+#include "system/engine/context.h"
+#include "system/engine/match_queue.h"
 
 namespace orrery::system {
 
@@ -14,7 +14,7 @@ namespace orrery::system {
 class ImportedRuns {
  public:
   // `done(owner, member)` is called when a member has finished all its operations.
-  ImportedRuns(World world, std::function<void(Index, Index)> done);
+  ImportedRuns(EngineContext context, std::function<void(Index, Index)> done);
 
   // Returns a run, which lasts until every member has joined it and is done.
   Index open(GroupId group, const Plan& plan, int priority, Index owner);
@@ -27,24 +27,28 @@ class ImportedRuns {
     int priority = 0;
     Index owner = 0;
     std::vector<Rank> ranks;
-    std::vector<std::vector<Index>> waiting;  // by member and operation: parents that have not finished
-    std::vector<std::size_t> left;            // by member, with one more for having joined
-    std::vector<Mailbox> mailboxes;
+    std::vector<IdVector<OpId, Index>> waiting;  // by member: each operation's parents that have not finished
+    std::vector<std::size_t> left;               // by member, with one more for having joined
+    IdVector<GroupId, MatchQueue> channels;
     std::size_t done = 0;
+  };
+  struct MemberOp {
+    Index member;
+    OpId op;  // none for a member that has just joined
   };
   struct Event {
     Index run;
-    OpRef op;      // its rank is a member; no operation for a member that has just joined
-    Index letter;  // for a send
+    MemberOp op;
+    Index message = no_index;  // for a send
   };
 
   void after(Time delay, Event event);
-  void start(Index index, OpRef op);
+  void start(Index index, MemberOp op);
   void handle(Event event);
-  void finish(Index index, OpRef op);
+  void finish(Index index, MemberOp op);
   const network::Footprint& route(Rank from, Rank to);
 
-  World world_;
+  EngineContext context_;
   std::function<void(Index, Index)> done_;
   Clock::Handler on_event_;
   Pool<Run> runs_;

@@ -18,8 +18,8 @@ std::size_t message_count(const network::Part& part, std::size_t members) {
 
 void check_pairs(const PlacedJob& placed) {
   std::size_t pairs = 0;
-  for (GroupId group = 0; group < placed.groups.size(); ++group) {
-    if (placed.groups[group].communicator == no_index) continue;
+  for (const GroupId group : placed.groups.ids()) {
+    if (!placed.groups[group].communicator.exists()) continue;
     for (const PlannedTraffic& traffic : placed.communicators[placed.groups[group].communicator].traffic) {
       for (const network::Part& part : traffic.parts)
         pairs += message_count(part, static_cast<std::size_t>(placed.job.groups[group].size));
@@ -34,22 +34,22 @@ void check_pairs(const PlacedJob& placed) {
 
 }  // namespace
 
-MessageSteps::MessageSteps(World world, std::function<void(Index)> done)
-    : world_(world),
+MessageSteps::MessageSteps(EngineContext context, std::function<void(Index)> done)
+    : context_(context),
       done_(std::move(done)),
-      on_delivery_(world.clock.attach([this](std::uint64_t token) {
+      on_delivery_(context.clock.attach([this](std::uint64_t token) {
         messages_.release(low_of(token));
         deliver(messages_[low_of(token)]);
       })),
-      on_pause_end_(world.clock.attach([this](std::uint64_t token) { begin_round(high_of(token), low_of(token)); })) {
-  if (world.placed.fidelity == Fidelity::message) check_pairs(world.placed);
+      on_pause_end_(context.clock.attach([this](std::uint64_t token) { begin_round(high_of(token), low_of(token)); })) {
+  if (context.placed.fidelity == Fidelity::message) check_pairs(context.placed);
 }
 
 const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
   const auto [entry, is_new] = wirings_.try_emplace(to_token(group, traffic));
   Wiring& wiring = entry->second;
   if (!is_new) return wiring;
-  const PlacedJob& placed = world_.placed;
+  const PlacedJob& placed = context_.placed;
   std::vector<Rank> ranks;
   const PlannedTraffic& planned = placed.communicators[placed.groups[group].communicator].traffic[traffic];
   placed.members_in_order(group, planned.order, ranks);
@@ -68,7 +68,7 @@ const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
       ++wiring.in[to];
     });
   }
-  // A receiver invites its senders in the order in which they get to it.
+  // A receiver clears its senders in the order in which they get to it.
   for (auto& ways : wiring.back) std::ranges::stable_sort(ways, {}, &std::pair<Wire, Index>::second);
   return wiring;
 }
@@ -79,7 +79,7 @@ Index MessageSteps::open(GroupId group, const Phase& phase, int priority) {
   pass.phase = &phase;
   pass.priority = priority;
   pass.done = 0;
-  pass.members.assign(static_cast<Index>(world_.placed.job.groups[group].size), {});
+  pass.members.assign(static_cast<Index>(context_.placed.job.groups[group].size), {});
   pass.wirings.clear();
   for (const PlannedStep& step : phase.steps) pass.wirings.push_back(&wiring(group, step.traffic));
   return index;
@@ -87,7 +87,7 @@ Index MessageSteps::open(GroupId group, const Phase& phase, int priority) {
 
 void MessageSteps::join(Index pass, Index member, Index owner) {
   passes_[pass].members[member].owner = owner;
-  world_.clock.after(passes_[pass].phase->delay, on_pause_end_, to_token(pass, member));
+  context_.clock.after(passes_[pass].phase->delay, on_pause_end_, to_token(pass, member));
 }
 
 void MessageSteps::begin_round(Index index, Index member) {
@@ -100,13 +100,14 @@ void MessageSteps::begin_round(Index index, Index member) {
     state.round += static_cast<Index>(pass.phase->steps[state.step].repeat);
   }
   if (state.step == pass.wirings.size()) {
-    if (++pass.done == pass.members.size()) passes_.release(index);
+    ++pass.done;
+    if (pass.done == pass.members.size()) passes_.release(index);
     return done_(state.owner);
   }
   const Wiring& wiring = *pass.wirings[state.step];
   state.in_round = true;
   state.pending = wiring.in[member] + static_cast<int>(wiring.out[member].size());
-  if (const std::optional<Bytes>& handshake = world_.placed.settings.handshake) {
+  if (const std::optional<Bytes>& handshake = context_.placed.settings.handshake) {
     for (const auto& [way, wire] : wiring.back[member])
       post({index, member, way.peer, state.round, wire}, {way.footprint, handshake->real()});
   } else {
@@ -114,7 +115,7 @@ void MessageSteps::begin_round(Index index, Index member) {
   }
   if (const auto early = pass.early.find(to_token(member, state.round)); early != pass.early.end()) {
     state.pending -= early->second.messages;
-    for (const Index wire : early->second.invitations) send(index, member, wire);
+    for (const Index wire : early->second.cleared_wires) send(index, member, wire);
     pass.early.erase(early);
   }
   if (state.pending == 0) end_round(index, member);
@@ -127,17 +128,18 @@ void MessageSteps::end_round(Index index, Index member) {
   const Time pause = pass.wirings[state.step]->in[member] > 0 ? step.pause : pass.phase->delay;
   state.in_round = false;
   ++state.round;
-  if (++state.repeats == step.repeat) {
+  ++state.repeats;
+  if (state.repeats == step.repeat) {
     state.repeats = 0;
     ++state.step;
   }
-  world_.clock.after(pause, on_pause_end_, to_token(index, member));
+  context_.clock.after(pause, on_pause_end_, to_token(index, member));
 }
 
 void MessageSteps::post(Message message, const network::Transfer& transfer) {
   const Index index = messages_.take();
   messages_[index] = message;
-  world_.clock.send(transfer, on_delivery_, index);
+  context_.clock.send(transfer, on_delivery_, index);
 }
 
 void MessageSteps::send(Index index, Index member, Index wire) {
@@ -157,13 +159,20 @@ void MessageSteps::deliver(Message message) {
   Pass& pass = passes_[message.pass];
   Member& receiver = pass.members[message.to];
   const bool is_awaited = receiver.in_round && receiver.round == message.round;
-  if (message.invited_wire != no_index) {
-    if (is_awaited) return send(message.pass, message.to, message.invited_wire);
-    return pass.early[to_token(message.to, message.round)].invitations.push_back(message.invited_wire);
+  if (message.cleared_wire != no_index) {
+    if (is_awaited) return send(message.pass, message.to, message.cleared_wire);
+    return pass.early[to_token(message.to, message.round)].cleared_wires.push_back(message.cleared_wire);
   }
-  if (!is_awaited) ++pass.early[to_token(message.to, message.round)].messages;
-  if (is_awaited && --receiver.pending == 0) end_round(message.pass, message.to);
-  if (--pass.members[message.from].pending == 0) end_round(message.pass, message.from);
+  const auto count_message = [&](Index member) {
+    --pass.members[member].pending;
+    if (pass.members[member].pending == 0) end_round(message.pass, member);
+  };
+  if (is_awaited) {
+    count_message(message.to);
+  } else {
+    ++pass.early[to_token(message.to, message.round)].messages;
+  }
+  count_message(message.from);
 }
 
 }  // namespace orrery::system

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/pool.h"
-#include "system/engine/op_sink.h"
+#include "system/engine/context.h"
 
 namespace orrery::system {
 
@@ -14,7 +14,7 @@ namespace orrery::system {
 class MessageSteps {
  public:
   // `done(owner)` is called when a member has been through all the steps.
-  MessageSteps(World world, std::function<void(Index)> done);
+  MessageSteps(EngineContext context, std::function<void(Index)> done);
 
   // Returns a pass of a group through a phase, which lasts until every member has joined it and is done.
   Index open(GroupId group, const Phase& phase, int priority);
@@ -42,7 +42,7 @@ class MessageSteps {
   // What reached a member before it began the round.
   struct Early {
     int messages = 0;
-    std::vector<Index> invitations;
+    std::vector<Index> cleared_wires;
   };
   struct Pass {
     const Phase* phase = nullptr;
@@ -57,7 +57,7 @@ class MessageSteps {
     Index from;
     Index to;
     Index round;
-    Index invited_wire;  // no_index for data
+    Index cleared_wire;  // no_index for data
   };
 
   const Wiring& wiring(GroupId group, Index traffic);
@@ -67,7 +67,7 @@ class MessageSteps {
   void send(Index index, Index member, Index wire);
   void deliver(Message message);
 
-  World world_;
+  EngineContext context_;
   std::function<void(Index)> done_;
   Clock::Handler on_delivery_;
   Clock::Handler on_pause_end_;

@@ -17,8 +17,12 @@ using workload::ProgramBuilder;
 using workload::Task;
 using workload::TaskKind;
 
-enum Stream : Index { compute_lane, network_lane };
-enum Slot : Index { first_group, second_group, to_next, from_previous };
+constexpr StreamId compute_lane = StreamId::at(0);
+constexpr StreamId network_lane = StreamId::at(1);
+constexpr SlotId first_group = SlotId::at(0);
+constexpr SlotId second_group = SlotId::at(1);
+constexpr SlotId to_next = SlotId::at(2);
+constexpr SlotId from_previous = SlotId::at(3);
 
 // Each rank has two lanes, two groups of all ranks, and channels round a ring.
 workload::Job job_of(int ranks, const std::function<void(Rank, ProgramBuilder&)>& write) {
@@ -43,7 +47,7 @@ Task compute(Time time) {
   return {.kind = TaskKind::compute, .name = "compute", .stream = compute_lane, .recorded = time};
 }
 // Between two ranks on `cluster`, each gigabyte takes 10 ms.
-Task all_reduce(Bytes size, const char* name = "grad", Slot slot = first_group) {
+Task all_reduce(Bytes size, const char* name = "grad", SlotId slot = first_group) {
   return {.kind = TaskKind::collective, .name = name, .stream = network_lane, .slot = slot, .bytes = size};
 }
 Task send(Bytes size) {
@@ -88,9 +92,9 @@ TEST(Engine, TheFirstMemberToStartFixesTheGroupsOrder) {
   // Rank 0 can begin only the second collective. Rank 1 is ready for both at 1 ms, and must follow it, although its
   // lane would take the first. So the 30 ms one ends at 31 ms, and the compute that needs it at 131.
   const auto job = job_of(2, [](Rank rank, ProgramBuilder& program) {
-    const Index delay = program.add(compute(1_ms));
+    const OpId delay = program.add(compute(1_ms));
     program.add(all_reduce(1_GB), {delay});
-    program.add(compute(100_ms), {program.add(all_reduce(3_GB), {rank == 0 ? no_index : delay})});
+    program.add(compute(100_ms), {program.add(all_reduce(3_GB), {rank == 0 ? OpId{} : delay})});
   });
   for (const char* fidelity : {"system.fidelity=step", "system.fidelity=message"}) {
     EXPECT_THAT(test::simulate(job, cluster, {fidelity}).step_time, near(131_ms));
@@ -212,7 +216,7 @@ TEST(Deadlock, NamesTheRankThatNeverJoins) {
   EXPECT_EQ(
       error_from(8,
                  [](Rank rank, ProgramBuilder& program) {
-                   const Index layer = program.add(compute(1200_us));
+                   const OpId layer = program.add(compute(1200_us));
                    if (rank != 5) program.add(all_reduce(1_GB), {layer});
                  }),
       R"(deadlock at 1.2 ms: 7 ranks wait in all_reduce "grad" (group "first", collective 1) for rank 5, which has )"
@@ -221,7 +225,7 @@ TEST(Deadlock, NamesTheRankThatNeverJoins) {
 
 TEST(Deadlock, FollowsACycleAcrossGroups) {
   const std::string error = error_from(2, [](Rank rank, ProgramBuilder& program) {
-    const Index before = program.add(all_reduce(1_GB, "a", rank == 0 ? first_group : second_group));
+    const OpId before = program.add(all_reduce(1_GB, "a", rank == 0 ? first_group : second_group));
     program.add(all_reduce(1_GB, "b", rank == 0 ? second_group : first_group), {before});
   });
   EXPECT_THAT(error, AllOf(HasSubstr(R"(rank 0 waits in all_reduce "a" (group "first", collective 1) for rank 1.)"),

@@ -7,6 +7,7 @@
 
 #include "study/run/run.h"
 #include "tests/support/scenarios.h"
+#include "workload/blocks.h"
 
 namespace orrery::test::llm {
 
@@ -45,7 +46,7 @@ inline double seconds(const Sets& sets) { return run(toy, sets).step_time.second
 inline workload::Job job_of(const Sets& sets) {
   const scenario::Scenario scenario = scenario::read_scenario(document(toy, sets));
   const network::Network network = study::build_network(scenario);
-  return study::prepare(scenario, network).job;
+  return expand_blocks(study::prepare(scenario, network).job);
 }
 
 inline double figure(const Result& result, const std::string& key) {

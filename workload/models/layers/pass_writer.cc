@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace orrery::workload::layers {
 namespace {
@@ -13,6 +14,12 @@ const std::string& main_operator(const std::vector<Operator>& operators) {
     return std::pair(work.kernel.flops * work.kernel.share, work.kernel.bytes);
   };
   return operator_names[static_cast<std::size_t>(std::ranges::max(operators, {}, size).kind)];
+}
+
+// A block holds no messages, no group that joins ranks with unlike programs, and nothing that takes no time.
+bool fits_in_block(const Phase& phase) {
+  if (!phase.communication) return phase.stall.ps > 0 || !phase.operators.empty();
+  return phase.communication->slot != ring_out && phase.communication->axis != Axis::pipeline;
 }
 
 }  // namespace
@@ -69,27 +76,60 @@ PassWriter::Defined PassWriter::define(const Pass& pass, const std::string& name
   const std::vector<Phase> nothing(1);  // a pass with no work still takes and gives back its memory
   const std::vector<Phase>& phases = pass.phases.empty() ? nothing : pass.phases;
   Defined defined;
-  defined.reserve(phases.size());
+  std::vector<Block::Phase> segment;
+  const auto end_segment = [&] {
+    if (!segment.empty()) defined.push_back({.segment = blocks_.define(std::exchange(segment, {}))});
+  };
   for (const Phase& phase : phases) {
     std::vector<Task> tasks = tasks_of(phase, name, phases.size() == 1);
     if (&phase == &phases.front()) tasks.front().allocates = Bytes::from(pass.allocates);
     if (&phase == &phases.back()) tasks.front().frees = Bytes::from(pass.frees);
-    PhaseTasks& ids = defined.emplace_back();
-    for (std::size_t i = 0; i < tasks.size(); ++i) ids[i] = define(std::move(tasks[i]));
+    if (fits_in_block(phase)) {
+      Block::Phase& ids = segment.emplace_back();
+      for (Task& task : tasks) {
+        TaskId& id = task.kind == TaskKind::collective ? ids.collective : ids.work;
+        id = define(std::move(task));
+      }
+    } else {
+      end_segment();
+      PhaseTasks& ids = defined.emplace_back().tasks;
+      for (std::size_t i = 0; i < tasks.size(); ++i) ids[i] = define(std::move(tasks[i]));
+    }
   }
+  end_segment();
   return defined;
 }
 
-void PassWriter::run(const Defined& pass, Index instance) {
-  for (const PhaseTasks& tasks : pass) {
-    std::array<OpId, most_phase_tasks> ops{};
-    std::size_t count = 0;
-    for (; count < tasks.size() && tasks[count].exists(); ++count) ops[count] = launch(tasks[count], instance);
-    frontier_.assign(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(count));
+void PassWriter::run(const Defined& pass, Index instance, Index place) {
+  for (const Stretch& stretch : pass) {
+    if (!stretch.segment.exists()) {
+      run_outside_block(stretch.tasks, instance);
+      continue;
+    }
+    if (instance != open_instance_) close_block();
+    open_instance_ = instance;
+    blocks_.append(stretch.segment, place);
   }
 }
 
+void PassWriter::run_outside_block(const PhaseTasks& tasks, Index instance) {
+  std::array<OpId, most_phase_tasks> ops{};
+  std::size_t count = 0;
+  for (; count < tasks.size() && tasks[count].exists(); ++count) ops[count] = launch(tasks[count], instance);
+  frontier_.assign(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(count));
+}
+
+void PassWriter::close_block() {
+  if (!blocks_.is_open()) return;
+  const TaskId task = blocks_.close(program_, compute_);
+  if (task.number() == stream_of_task_.size()) stream_of_task_.push_back(compute_);
+  const OpId block = launch(task, open_instance_);
+  frontier_.clear();
+  frontier_.push_back(block);
+}
+
 OpId PassWriter::launch(TaskId task, Index instance) {
+  close_block();
   const OpId previous = last_of_stream_[stream_of_task_[task]];
   const OpId op = follow(task, OpId{}, instance);
   for (const OpId parent : frontier_) {
@@ -99,16 +139,20 @@ OpId PassWriter::launch(TaskId task, Index instance) {
 }
 
 void PassWriter::wait_for(OpId op) {
-  if (op.exists() && std::ranges::find(frontier_, op) == frontier_.end()) frontier_.push_back(op);
+  if (!op.exists()) return;
+  close_block();
+  if (std::ranges::find(frontier_, op) == frontier_.end()) frontier_.push_back(op);
 }
 
 OpId PassWriter::follow(TaskId task, OpId op, Index instance) {
+  close_block();
   const OpId added = program_.add(task, {op}, instance);
   last_of_stream_[stream_of_task_[task]] = added;
   return added;
 }
 
 Program PassWriter::build(Bytes resident) && {
+  close_block();
   program_.hold(resident);
   return std::move(program_).build();
 }

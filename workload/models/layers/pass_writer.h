@@ -4,26 +4,34 @@
 #include <string>
 #include <vector>
 
+#include "workload/models/layers/block_table.h"
 #include "workload/models/layers/pass.h"
 
 namespace orrery::workload::layers {
 
-// Writes passes into a program one after another, as a framework's main thread issues them.
+// Writes passes into a program one after another, as a framework's main thread issues them. Phases that follow
+// one another with nothing launched or awaited in between become one block.
 class PassWriter {
  public:
   static constexpr std::size_t most_phase_tasks = 3;  // compute, a collective or a send, and a receive
   using PhaseTasks = std::array<TaskId, most_phase_tasks>;
+  // Some phases that can be part of a block, or else the tasks of one that cannot.
+  struct Stretch {
+    BlockTable::SegmentId segment{};
+    PhaseTasks tasks{};
+  };
   // A pass whose tasks the program knows.
-  using Defined = std::vector<PhaseTasks>;
+  using Defined = std::vector<Stretch>;
 
-  PassWriter() { stream("compute"); }
+  PassWriter() : compute_(stream("compute")) {}
 
   // The program's stream of this name, made when it is first asked for.
   StreamId stream(const std::string& name);
   TaskId define(Task task);
   Defined define(const Pass& pass, const std::string& name);
 
-  void run(const Defined& pass, Index instance = no_index);
+  // `place` tells apart the modules of the model that share a pass.
+  void run(const Defined& pass, Index instance = no_index, Index place = 0);
   // Starts a task once all that the main thread waits for has ended, and does not wait for it.
   OpId launch(TaskId task, Index instance = no_index);
   // The main thread goes on only after this operation, if there is one.
@@ -35,12 +43,17 @@ class PassWriter {
 
  private:
   std::vector<Task> tasks_of(const Phase& phase, const std::string& name, bool is_only_phase);
+  void run_outside_block(const PhaseTasks& tasks, Index instance);
+  void close_block();
 
   ProgramBuilder program_;
   std::vector<std::string> streams_;
   IdVector<TaskId, StreamId> stream_of_task_;
   IdVector<StreamId, OpId> last_of_stream_;
-  std::vector<OpId> frontier_;
+  std::vector<OpId> frontier_;  // what the main thread waits for
+  StreamId compute_;
+  BlockTable blocks_;
+  Index open_instance_ = no_index;  // of the block that is being put together
 };
 
 }  // namespace orrery::workload::layers

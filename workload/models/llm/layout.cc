@@ -126,12 +126,11 @@ void divide_batch(const Settings& settings, int accelerators, Layout& layout) {
   }
   must_divide("batch.micro", settings.micro_batch, batch / layout.data,
               "each data rank's " + counted(batch / layout.data, "sequence"));
-  if (batch / round * settings.model.layers > max_layer_passes) {
+  if (const int blocks = blocks_per_trip(settings, layout); batch / round > max_block_runs / blocks) {
     throw SettingError("workload.batch",
-                       fmt::format("makes {} micro-batches of {}, past the limit of {} between them. A batch counts "
-                                   "sequences, not tokens.",
-                                   with_commas(batch / round), counted(settings.model.layers, "layer"),
-                                   with_commas(max_layer_passes)));
+                       fmt::format("makes {} micro-batches that each go through {} of layers, past the limit of {} "
+                                   "between them. A batch counts sequences, not tokens.",
+                                   with_commas(batch / round), counted(blocks, "block"), with_commas(max_block_runs)));
   }
   layout.global_batch = batch;
   layout.micro_batches = static_cast<int>(batch / round);
@@ -187,6 +186,13 @@ Layout make_layout(const Settings& settings, int accelerators) {
   divide_batch(settings, accelerators, layout);
   divide_layers(settings, layout);
   return layout;
+}
+
+int blocks_per_trip(const Settings& settings, const Layout& layout) {
+  const bool has_ring = layout.context > 1 && layout.context_exchange == layers::ContextExchange::ring;
+  if (layout.zero >= 2 || has_ring) return settings.model.layers;
+  const std::int64_t chunks = layout.pipeline == 1 ? 1 : std::int64_t{layout.pipeline} * layout.virtual_stages;
+  return static_cast<int>(std::min<std::int64_t>(chunks, settings.model.layers));
 }
 
 std::vector<int> divisors(std::int64_t number, int most) {

@@ -6,7 +6,8 @@
 
 namespace orrery::workload::llm {
 
-inline constexpr std::int64_t max_layer_passes = 2'000'000;  // layers × micro-batches
+// Micro-batches × the blocks that each goes through, in all of a job's programs together.
+inline constexpr std::int64_t max_block_runs = 4'000'000;
 
 // Settings that have been checked against a number of accelerators, with all that follows from them.
 // Ranks are numbered by tensor, context, data and pipeline, the first varying fastest. For experts, a stage's ranks are
@@ -25,6 +26,9 @@ struct Layout : layers::ModelParallelism, layers::DataParallelism {
 
 // Throws a SettingError that says which numbers would work.
 Layout make_layout(const Settings& settings, int accelerators);
+
+// The blocks that one micro-batch goes through: its chunks, or its layers where there is traffic between those.
+int blocks_per_trip(const Settings& settings, const Layout& layout);
 
 // In rising order.
 std::vector<int> divisors(std::int64_t number, int most);

@@ -108,13 +108,13 @@ void connect(Wiring& wiring, const Plan& plan) {
 
 void check_size(const Plan& plan) {
   const Layout& layout = plan.layout();
-  const std::int64_t passes = std::int64_t{layout.micro_batches} * plan.settings().model.layers;
-  if (plan.load().imbalance < 1 + 1e-9 || passes * layout.expert <= max_layer_passes) return;
-  throw SettingError(
-      "workload.routing",
-      fmt::format("gives each of {} its own work, and with {} that passes the limit of {} layer passes. "
-                  "Use a smaller batch.",
-                  counted(layout.expert, "expert rank"), counted(passes, "layer run"), with_commas(max_layer_passes)));
+  const std::int64_t runs = std::int64_t{layout.micro_batches} * blocks_per_trip(plan.settings(), layout);
+  if (plan.load().imbalance < 1 + 1e-9 || runs * layout.expert <= max_block_runs) return;
+  throw SettingError("workload.routing",
+                     fmt::format("gives each of {} its own work, and with {} each, that passes the limit of {}. "
+                                 "Use a smaller batch.",
+                                 counted(layout.expert, "expert rank"), counted(runs, "run") + " of a block of layers",
+                                 with_commas(max_block_runs)));
 }
 
 std::string title_of(const Settings& settings, const Layout& layout) {

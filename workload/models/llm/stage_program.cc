@@ -54,7 +54,8 @@ class StageWriter {
     for (const int number : pipeline_.stage(stage.index).chunks) {
       const std::vector<const Module*>& modules = stage.chunks[chunks_.size()];
       own_chunk_[static_cast<std::size_t>(number)] = chunks_.size();
-      chunks_.push_back({.modules = modules, .buckets = buckets_of(modules)});
+      const std::size_t first = chunks_.empty() ? 0 : chunks_.back().first_module + chunks_.back().modules.size();
+      chunks_.push_back({.modules = modules, .buckets = buckets_of(modules), .first_module = first});
     }
     for (const Action& action : actions_) {
       Chunk& chunk = chunk_of(action);
@@ -89,6 +90,7 @@ class StageWriter {
   struct Chunk {
     const std::vector<const Module*>& modules;
     std::vector<Bucket> buckets;  // an entry for each module
+    std::size_t first_module;     // among all the stage's
     const Action* first_action = nullptr;
     const Action* last_action = nullptr;
   };
@@ -143,15 +145,17 @@ class StageWriter {
     const Module& module = *chunk.modules[place];
     const Bucket& bucket = chunk.buckets[place];
     const auto micro_batch = static_cast<Index>(action.micro_batch);
+    const auto in_stage = static_cast<Index>(chunk.first_module + place);
     if (&action == chunk.first_action) writer_.wait_for(bucket.gather);
     if (layout_.zero == 3 && action.kind != ActionKind::weight_gradient) fetch();
     if (action.kind == ActionKind::forward) {
-      writer_.run(defined(module, Direction::forward), micro_batch);
+      writer_.run(defined(module, Direction::forward), micro_batch, in_stage);
       return;
     }
-    if (action.kind != ActionKind::weight_gradient) writer_.run(defined(module, Direction::backward), micro_batch);
+    if (action.kind != ActionKind::weight_gradient)
+      writer_.run(defined(module, Direction::backward), micro_batch, in_stage);
     if (action.kind == ActionKind::input_gradient) return;
-    if (pipeline_.splits_backward()) writer_.run(defined(module, Direction::weights), micro_batch);
+    if (pipeline_.splits_backward()) writer_.run(defined(module, Direction::weights), micro_batch, in_stage);
 
     const bool is_final = &action == chunk.last_action;
     if (layout_.zero < 2 && !(is_final && overlaps_data_)) return;

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "system/collapse/priced_block.h"
+#include "system/engine/compute_time.h"
+
+namespace orrery::system {
+
+// One rank's way through a block: the times of its phases, as far as they have been worked out. They may reach past the
+// clock, and are then a forecast, which `rewind` takes back.
+class BlockRun {
+ public:
+  // A phase with no work or no collective has that part end at its start.
+  struct PhaseTimes {
+    Time start;
+    Time work;  // how long it would take if nothing slowed it
+    Time work_end;
+    Time flow_start;  // when the last member reaches the collective; never, until that is known
+    Time flow_end;    // likewise
+
+    [[nodiscard]] Time end() const { return std::max(work_end, flow_end); }
+  };
+
+  // A whole run that nothing disturbed, timed from zero.
+  struct Profile {
+    std::vector<PhaseTimes> phases;
+    BlockUsage usage;
+  };
+
+  // Slowed kernels take `slowdown` times as long.
+  explicit BlockRun(double slowdown) : slowdown_(slowdown) {}
+
+  void begin(const PricedBlock& block, Time now);
+  // Forecasts the whole of a run that has just begun to be like an earlier one, which must outlive it.
+  void repeat(const Profile& profile) { profile_ = &profile; }
+  // Of a run whose times are all known.
+  [[nodiscard]] Profile profile() const;
+
+  // Whether collectives outside the block slow the device. A change must follow a `rewind` to its time.
+  void set_slowed(bool is_slowed) { is_slowed_ = is_slowed; }
+  [[nodiscard]] bool is_slowed() const { return is_slowed_; }
+
+  // These are for a run that does not repeat a profile.
+  [[nodiscard]] const PricedBlock& block() const { return *block_; }
+  [[nodiscard]] std::span<const PhaseTimes> phases() const { return phases_; }
+  [[nodiscard]] const PhaseTimes& last_times() const { return phases_.back(); }
+  [[nodiscard]] const PricedBlock::Phase& last_phase() const { return block_->phases[phases_.size() - 1]; }
+  [[nodiscard]] bool has_all_phases() const { return phases_.size() == block_->phases.size(); }
+
+  // Starts the next phase when the last has ended.
+  void add_phase(Time work) {
+    const Time start = phases_.empty() ? began_ : last_times().end();
+    const Time flow = block_->phases[phases_.size()].slot.exists() ? Time::never() : start;
+    phases_.push_back({start, work, start + work, flow, flow});
+    if (is_slowed_) retime_work();
+  }
+  // Sets when the last phase's collective flows.
+  void set_flow(Time start, Time end) {
+    phases_.back().flow_start = start;
+    phases_.back().flow_end = end;
+    retime_work();
+  }
+  // Works out again when the last phase's work ends.
+  void retime_work() {
+    if (last_phase().yields) phases_.back().work_end = pace_before(Time::never()).end;
+  }
+
+  // Writes a repeated profile's times into the run's own phases.
+  void own_phases();
+  // Forgets the phases that start after `now`, and a flow that does.
+  void rewind(Time now);
+
+  // What the block has done between the last call and `now`. A phase that starts at `now` has taken its memory only if
+  // `includes_starts`. The answer is in the profile, or else in `scratch`.
+  const BlockUsage& take_usage(Time now, bool includes_starts, BlockUsage& scratch);
+
+ private:
+  // How much of the run `take_usage` has given.
+  struct Reported {
+    Time until;
+    std::size_t started = 0;  // phases
+    std::size_t ended = 0;
+    Bytes held{};
+  };
+
+  // The pace of one phase's work, just before the run was last rewound.
+  struct Rewound {
+    std::size_t phases = 0;  // up to that one; 0 if the run has not been rewound
+    Time when{};
+    Pace pace{};
+  };
+
+  // The pace of the last phase's work, after all changes before `time`.
+  [[nodiscard]] Pace pace_before(Time time) const {
+    const PhaseTimes& times = last_times();
+    const bool was_rewound = rewound_.phases == phases_.size();
+    const Time since = was_rewound ? rewound_.when : times.start;
+    Pace pace = was_rewound ? rewound_.pace : Pace{times.start + times.work};
+    for (const Time change : {since, times.flow_start, times.flow_end}) {
+      if (change < since || change >= time) continue;
+      const bool is_flowing = times.flow_start <= change && change < times.flow_end;
+      pace = pace.from(change, is_slowed_ || is_flowing, slowdown_);
+    }
+    return pace;
+  }
+
+  // `times` and `until` are on one clock with `reported`.
+  static void measure(const PricedBlock& block, std::span<const PhaseTimes> times, Time until, bool includes_starts,
+                      Reported& reported, BlockUsage& usage);
+
+  double slowdown_;
+  bool is_slowed_ = false;
+  const PricedBlock* block_ = nullptr;
+  Time began_;
+  const Profile* profile_ = nullptr;
+  std::vector<PhaseTimes> phases_;
+  Rewound rewound_;
+  Reported reported_;
+};
+
+}  // namespace orrery::system

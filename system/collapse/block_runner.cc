@@ -1,0 +1,286 @@
+#include "system/collapse/block_runner.h"
+
+#include <utility>
+
+namespace orrery::system {
+namespace {
+
+// A group whose forecasts keep being spoilt gives them up. That changes only the cost of the simulation: to rewind its
+// members costs about as much as to forecast this many collectives.
+constexpr std::int64_t rewind_cost = 32;
+constexpr std::int64_t opening_credit = 4 * rewind_cost;
+
+// The one step of a plan that is no more than that, or else null.
+const PlannedStep* only_step(const Plan& plan) {
+  if (plan.fixed || plan.visits.size() != 1) return nullptr;
+  const Phase& phase = plan.phases[plan.visits.front().phase];
+  return phase.delay.ps == 0 && phase.steps.size() == 1 ? &phase.steps.front() : nullptr;
+}
+
+}  // namespace
+
+BlockRunner::BlockRunner(EngineContext context, Collectives& collectives)
+    : context_(context),
+      collectives_(collectives),
+      compute_time_(context.placed.settings),
+      on_end_(context.clock.attach([this](std::uint64_t token) {
+        const RankClassId rank = RankClassId::at(token);
+        if (ranks_[rank].end == context_.clock.now()) finish(rank);
+      })),
+      on_due_(context.clock.attach([this](std::uint64_t token) { due_.push_back(GroupClassId::at(token)); })),
+      on_flow_end_(context.clock.attach([this](std::uint64_t token) { end_flow(GroupClassId::at(token)); })),
+      members_(find_members()),
+      shared_links_(context.folded, members_),
+      groups_(context.folded.groups.size()) {
+  const PlacedJob& placed = context.placed;
+  for (const ProgramId program : placed.job.programs.ids()) blocks_.push_back(price_blocks(placed, program));
+  ranks_.reserve(context.folded.ranks.size());
+  for (std::size_t i = 0; i < context.folded.ranks.size(); ++i) {
+    ranks_.push_back(
+        {.run = BlockRun(1 + placed.settings.device.overlap_slowdown), .repeats = compute_time_.is_repeatable()});
+  }
+  for (const GroupClassId group : groups_.ids()) {
+    if (!members_[group].empty()) set_up_group(group);
+  }
+}
+
+SharedLinks::Members BlockRunner::find_members() const {
+  const FoldedJob& folded = context_.folded;
+  SharedLinks::Members members(folded.groups.size());
+  for (const RankClassId rank : folded.ranks.ids()) {
+    const ProgramCalls& calls = context_.placed.calls[folded.ranks[rank].program];
+    for (const SlotId slot : calls.slots) {
+      if (!calls.blocks[slot].empty()) members[folded.group_of(rank, slot)].push_back(rank);
+    }
+  }
+  return members;
+}
+
+void BlockRunner::set_up_group(GroupClassId id) {
+  GroupState& group = groups_[id];
+  group.communicator = &context_.placed.communicators[context_.folded.groups[id].communicator];
+  group.forecasts = !shared_links_.is_contended(id);
+  group.credit = opening_credit;
+  for (const Plan& plan : group.communicator->plans) {
+    std::optional<Time> alone;
+    if (const PlannedStep* step = only_step(plan); step != nullptr && group.forecasts)
+      alone = context_.clock.time_alone(collectives_.transfer_of(id, plan, *step));
+    group.times_alone.push_back(alone && alone->ps > 0 ? *alone : Time::never());
+  }
+  for (const RankClassId member : members_[id]) {
+    ranks_[member].groups.push_back(id);
+    if (members_[id].size() > 1) ranks_[member].repeats = false;
+  }
+}
+
+// Of the collective that all the group's members are in.
+Index BlockRunner::plan_in_hand(GroupClassId group) const {
+  const BlockRun& run = ranks_[members_[group].front()].run;
+  return groups_[group].communicator->plans_of_block[run.block().id][run.last_phase().call];
+}
+
+void BlockRunner::start(OpRef op, BlockId block, std::uint64_t place) {
+  RankState& rank = ranks_[op.rank];
+  rank.op = op.op;
+  rank.place = place;
+  rank.run.begin(blocks_[context_.folded.ranks[op.rank].program][block], context_.clock.now());
+  enqueue(op.rank);
+}
+
+void BlockRunner::set_slowed(RankClassId rank, bool is_slowed) {
+  if (ranks_[rank].run.is_slowed() == is_slowed) return;
+  rewind(rank);
+  ranks_[rank].run.set_slowed(is_slowed);
+}
+
+void BlockRunner::take_links(GroupClassId group) {
+  for (const GroupClassId disturbed : shared_links_.disturbed_by(group)) {
+    GroupState& state = groups_[disturbed];
+    if (state.intruders == 0 && state.forecasts) intruded_.push_back(disturbed);
+    ++state.intruders;
+  }
+}
+
+void BlockRunner::release_links(GroupClassId group) {
+  for (const GroupClassId disturbed : shared_links_.disturbed_by(group)) --groups_[disturbed].intruders;
+}
+
+void BlockRunner::run_ahead() {
+  last_run_ahead_ = context_.clock.now();
+  for (const GroupClassId group : intruded_) stop_forecasting(group);
+  intruded_.clear();
+  for (const GroupClassId group : due_) {
+    if (groups_[group].due == last_run_ahead_ && groups_[group].arrivals == members_[group].size()) settle(group);
+  }
+  due_.clear();
+  while (!queued_.empty()) {
+    const RankClassId rank = queued_.back();
+    queued_.pop_back();
+    advance(rank);
+    ranks_[rank].is_queued = false;
+  }
+}
+
+void BlockRunner::enqueue(RankClassId rank) {
+  if (!std::exchange(ranks_[rank].is_queued, true)) queued_.push_back(rank);
+}
+
+// Works out a rank's phases until one waits for its peers or for the network, or the block ends.
+void BlockRunner::advance(RankClassId id) {
+  RankState& rank = ranks_[id];
+  BlockRun& run = rank.run;
+  const PricedBlock& block = run.block();
+  const bool is_first_try = run.phases().empty();
+  if (is_first_try && repeat_profile(rank))
+    return set_end(id, context_.clock.now() + rank.profiles[block.id]->phases.back().end());
+
+  const RankClass& rank_class = context_.folded.ranks[id];
+  const auto add_phase = [&] {
+    const PricedBlock::Phase& phase = block.phases[run.phases().size()];
+    run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank_class, rank.place + phase.place));
+  };
+  if (is_first_try) {
+    add_phase();
+  } else {
+    run.retime_work();
+  }
+  for (;; add_phase()) {
+    if (run.last_times().flow_start == Time::never() && !rank.is_waiting) {
+      const GroupClassId group = context_.folded.group_of(id, run.last_phase().slot);
+      rank.is_waiting = true;
+      ++groups_[group].arrivals;
+      if (groups_[group].arrivals == members_[group].size()) settle(group);
+    }
+    if (run.last_times().flow_end == Time::never()) return;
+    if (run.has_all_phases()) break;
+  }
+  set_end(id, run.last_times().end());
+
+  if (is_first_try && rank.repeats && !run.is_slowed()) {
+    rank.profiles.resize(blocks_[rank_class.program].size());
+    rank.profiles[block.id] = run.profile();
+  }
+}
+
+// Returns whether the block can go as it did before.
+bool BlockRunner::repeat_profile(RankState& rank) {
+  const BlockId block = rank.run.block().id;
+  if (rank.profiles.empty() || !rank.profiles[block] || rank.run.is_slowed()) return false;
+  for (const GroupClassId group : rank.groups) {
+    if (groups_[group].intruders > 0 || !groups_[group].forecasts) return false;
+  }
+  for (const GroupClassId group : rank.groups) groups_[group].credit += std::ssize(rank.profiles[block]->phases);
+  rank.run.repeat(*rank.profiles[block]);
+  return true;
+}
+
+void BlockRunner::set_end(RankClassId id, Time end) {
+  ranks_[id].end = end;
+  context_.clock.at(end, on_end_, id.number());
+}
+
+// All the members have reached a collective, now or in their forecasts.
+void BlockRunner::settle(GroupClassId id) {
+  GroupState& group = groups_[id];
+  Time start;
+  for (const RankClassId member : members_[id]) start = std::max(start, ranks_[member].run.last_times().start);
+  const Time alone = group.forecasts && group.intruders == 0 ? group.times_alone[plan_in_hand(id)] : Time::never();
+  const bool needs_backend = alone == Time::never();
+  if (needs_backend && start > context_.clock.now()) {
+    if (std::exchange(group.due, start) != start) context_.clock.at(start, on_due_, id.number());
+    return;
+  }
+
+  group.arrivals = 0;
+  group.due = Time::never();
+  for (const RankClassId member : members_[id]) {
+    ranks_[member].is_waiting = false;
+    ranks_[member].run.set_flow(start, needs_backend ? Time::never() : start + alone);
+    if (!needs_backend) enqueue(member);
+  }
+  if (needs_backend) return launch(id);
+  group.has_forecast = true;
+  ++group.credit;
+}
+
+void BlockRunner::launch(GroupClassId id) {
+  const Plan& plan = groups_[id].communicator->plans[plan_in_hand(id)];
+  if (const PlannedStep* step = only_step(plan)) {
+    context_.clock.send(collectives_.transfer_of(id, plan, *step), on_flow_end_, id.number());
+  } else {
+    collectives_.run_for_block(id, plan, on_flow_end_);
+  }
+}
+
+void BlockRunner::end_flow(GroupClassId id) {
+  const Time now = context_.clock.now();
+  for (const RankClassId member : members_[id]) {
+    BlockRun& run = ranks_[member].run;
+    run.set_flow(run.last_times().flow_start, now);
+    if (run.has_all_phases() && run.last_times().end() == now) {
+      finish(member);
+    } else {
+      enqueue(member);
+    }
+  }
+}
+
+void BlockRunner::finish(RankClassId id) {
+  RankState& rank = ranks_[id];
+  rank.end = Time::never();
+  context_.ops.finish({id, std::exchange(rank.op, OpId{})});
+}
+
+// Takes back the forecast of a rank, and of all whose forecasts rest on it.
+void BlockRunner::rewind(RankClassId first) {
+  rewind_one(first);
+  while (!to_rewind_.empty()) {
+    const GroupClassId group = to_rewind_.back();
+    to_rewind_.pop_back();
+    for (const RankClassId member : members_[group]) rewind_one(member);
+  }
+}
+
+void BlockRunner::rewind_one(RankClassId id) {
+  RankState& rank = ranks_[id];
+  if (!rank.op.exists()) return;
+  const Time now = context_.clock.now();
+  BlockRun& run = rank.run;
+  run.own_phases();
+  if (std::exchange(rank.is_waiting, false)) --groups_[context_.folded.group_of(id, run.last_phase().slot)].arrivals;
+
+  for (std::size_t index = run.phases().size(); index-- > 0 && run.phases()[index].flow_start > now;) {
+    const SlotId slot = run.block().phases[index].slot;
+    if (!slot.exists() || run.phases()[index].flow_start == Time::never()) continue;
+    const GroupClassId group = context_.folded.group_of(id, slot);
+    if (std::exchange(groups_[group].has_forecast, false)) to_rewind_.push_back(group);
+  }
+  run.rewind(now);
+  rank.end = Time::never();
+  enqueue(id);
+}
+
+// A transfer has come onto the group's links. A collective that is under way in the forecast goes to the backend.
+void BlockRunner::stop_forecasting(GroupClassId id) {
+  const auto is_in_block = [&](RankClassId member) { return ranks_[member].op.exists(); };
+  if (!std::ranges::all_of(members_[id], is_in_block)) return;  // then no collective of the group is forecast
+  GroupState& group = groups_[id];
+  group.credit -= rewind_cost;
+  if (group.credit < 0) group.forecasts = false;
+  for (const RankClassId member : members_[id]) rewind(member);
+
+  const Time now = context_.clock.now();
+  const RankClassId first = members_[id].front();
+  const BlockRun& run = ranks_[first].run;
+  if (run.phases().empty() || !run.last_phase().slot.exists()) return;
+  const BlockRun::PhaseTimes times = run.last_times();
+  const bool is_under_way = times.flow_start <= now && now < times.flow_end && times.flow_end != Time::never();
+  if (!is_under_way || context_.folded.group_of(first, run.last_phase().slot) != id) return;
+
+  for (const RankClassId member : members_[id]) ranks_[member].run.set_flow(times.flow_start, Time::never());
+  const Plan& plan = group.communicator->plans[plan_in_hand(id)];
+  context_.clock.resume(times.flow_start, collectives_.transfer_of(id, plan, *only_step(plan)), on_flow_end_,
+                        id.number());
+}
+
+}  // namespace orrery::system

@@ -1,0 +1,86 @@
+#include "system/collapse/priced_block.h"
+
+#include <algorithm>
+
+#include "system/engine/compute_time.h"
+
+namespace orrery::system {
+namespace {
+
+using workload::Block;
+using workload::Program;
+using workload::Task;
+
+Index exposure_of(const Task& collective, BlockUsage& usage) {
+  for (Index kind = 0; kind < usage.exposed.size(); ++kind) {
+    const BlockUsage::Exposed& known = usage.exposed[kind];
+    if (known.slot == collective.slot && known.collective == collective.collective) return kind;
+  }
+  usage.exposed.push_back({collective.slot, collective.collective});
+  return static_cast<Index>(usage.exposed.size() - 1);
+}
+
+PricedBlock price_block(const PlacedJob& placed, ProgramId program_id, BlockId id) {
+  const Program& program = placed.job.programs[program_id];
+  PricedBlock block{.id = id, .phases = {}, .no_usage = {}};
+  block.phases.reserve(program.blocks[id].phases.size());
+  IdVector<SlotId, Index> calls(program.slots);
+  Index place = 0;
+  Bytes held;
+  for (const Block::Phase& tasks : program.blocks[id].phases) {
+    PricedBlock::Phase& phase = block.phases.emplace_back();
+    if (tasks.work.exists()) {
+      const Task& work = program.tasks[tasks.work];
+      phase.work = placed.durations[program_id][tasks.work];
+      phase.place = place++;
+      phase.is_host = work.kind == workload::TaskKind::host;
+      phase.yields = yields_to_collectives(work) && placed.settings.device.overlap_slowdown > 0;
+      phase.work_frees = work.frees;
+      held += work.allocates;
+    }
+    if (tasks.collective.exists()) {
+      const Task& collective = program.tasks[tasks.collective];
+      ++place;
+      phase.slot = collective.slot;
+      phase.call = calls[collective.slot]++;
+      phase.exposure = exposure_of(collective, block.no_usage);
+      phase.collective_frees = collective.frees;
+      held += collective.allocates;
+    }
+    phase.held = held;
+    held = held - phase.work_frees - phase.collective_frees;
+  }
+  return block;
+}
+
+bool all_work_takes_time(const PlacedJob& placed, ProgramId program) {
+  const auto takes_time = [&](const Block::Phase& phase) {
+    return !phase.work.exists() || placed.durations[program][phase.work].ps > 0;
+  };
+  return std::ranges::all_of(placed.job.programs[program].blocks,
+                             [&](const Block& block) { return std::ranges::all_of(block.phases, takes_time); });
+}
+
+bool runs_in_lock_step(const Communicator& communicator) {
+  return communicator.blocks_match &&
+         std::ranges::none_of(communicator.plans, [](const Plan& plan) { return plan.imported != nullptr; });
+}
+
+}  // namespace
+
+IdVector<BlockId, PricedBlock> price_blocks(const PlacedJob& placed, ProgramId program) {
+  IdVector<BlockId, PricedBlock> blocks;
+  for (const BlockId block : placed.job.programs[program].blocks.ids())
+    blocks.push_back(price_block(placed, program, block));
+  return blocks;
+}
+
+bool can_collapse(const PlacedJob& placed) {
+  if (placed.fidelity != Fidelity::step) return false;
+  for (const ProgramId program : placed.job.programs.ids()) {
+    if (!all_work_takes_time(placed, program)) return false;
+  }
+  return std::ranges::all_of(placed.communicators, runs_in_lock_step);
+}
+
+}  // namespace orrery::system
