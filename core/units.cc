@@ -51,11 +51,22 @@ std::optional<long double> prefixed(std::string_view name, std::initializer_list
   return std::nullopt;
 }
 
+// As std::from_chars. Most quantities are whole numbers, and those are read many times faster.
+std::from_chars_result read_leading_number(std::string_view text, long double& number) {
+  const char* const last = text.data() + text.size();
+  std::uint64_t digits = 0;
+  const std::from_chars_result read = std::from_chars(text.data(), last, digits);
+  if (read.ec != std::errc{} || (read.ptr != last && std::string_view(".eE").find(*read.ptr) != std::string_view::npos))
+    return std::from_chars(text.data(), last, number);
+  number = static_cast<long double>(digits);
+  return read;
+}
+
 template <class Lookup>
 long double parse(std::string_view text, std::string_view example, std::string_view known, Lookup factor_of_unit) {
   text = trimmed(text);
   long double number = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, status] = read_leading_number(text, number);
   if (status != std::errc{} || !std::isfinite(number) || number < 0) {
     throw InputError(fmt::format("which is not a quantity of zero or more. Write it as in 1.5{}.", example));
   }
@@ -80,8 +91,25 @@ const Unit& unit_for(long double value, std::span<const Unit> units) {
   return units.back();
 }
 
+// As `spell`, for a whole number that a double holds exactly. Nearly all are, and need no slow long division.
+std::string spell_whole(std::int64_t value, std::initializer_list<std::span<const Unit>> systems) {
+  std::string best = std::to_string(value).append(systems.begin()->back().name);
+  for (const std::span<const Unit> units : systems) {
+    for (const Unit& unit : units) {
+      const auto factor = static_cast<std::int64_t>(unit.factor);
+      if (value % factor != 0) continue;
+      std::string text = std::to_string(value / factor).append(unit.name);
+      if (text.size() < best.size()) best = std::move(text);
+      break;
+    }
+  }
+  return best;
+}
+
 // The shortest spelling that is a whole number of some unit.
 std::string spell(long double value, std::initializer_list<std::span<const Unit>> systems, std::string_view base) {
+  if (std::abs(value) <= 0x1p53L && value == static_cast<std::int64_t>(value))
+    return spell_whole(static_cast<std::int64_t>(value), systems).append(base);
   std::string best = fmt::format("{}{}{}", static_cast<double>(value), systems.begin()->back().name, base);
   for (const std::span<const Unit> units : systems) {
     for (const Unit& unit : units) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "core/merge.h"
 #include "core/text.h"
 
 namespace orrery {
@@ -31,16 +32,16 @@ bool inherits(const Value& base, const Value& top) {
 }
 
 // Merges into an item of a list, which keeps its name even if it inherits nothing else.
-void merge_item(Value& item, const Value& top) {
+void merge_item(Value& item, Value& top) {
   const Value name = name_of(item) != nullptr ? *item.find("name") : Value();
-  merge(item, top);
+  merge(item, std::move(top));
   if (!name.is_null() && item.is_map() && item.find("name") == nullptr) item.set("name", name);
 }
 
-void merge_map_into_list(Value& list, const Value& top) {
+void merge_map_into_list(Value& list, Value& top) {
   for (std::size_t i = 0; i < top.keys().size(); ++i) {
     const std::string& key = top.keys()[i];
-    const Value& change = top.items()[i];
+    Value& change = top.items()[i];
     if (Value* item = list.find(key); item == nullptr) {
       std::vector<std::string> names;
       for (const Value& known : list.items()) {
@@ -56,17 +57,13 @@ void merge_map_into_list(Value& list, const Value& top) {
   }
 }
 
-void merge_lists(Value& base, const Value& top) {
+void merge_named_lists(Value& base, Value& top) {
   std::unordered_map<std::string, std::size_t> inherited;
-  if (is_named_list(base) && is_named_list(top)) {
-    for (const Value& item : base.items()) inherited.emplace(*name_of(item), inherited.size());
-  } else {
-    base = Value::list();
-  }
-  for (const Value& item : top.items()) {
-    const auto match = inherited.empty() ? inherited.end() : inherited.find(*name_of(item));
+  for (const Value& item : base.items()) inherited.emplace(*name_of(item), inherited.size());
+  for (Value& item : top.items()) {
+    const auto match = inherited.find(*name_of(item));
     if (match == inherited.end()) {
-      merge(base.push({}), item);
+      merge(base.push({}), std::move(item));
     } else {
       merge_item(base.items()[match->second], item);
       inherited.erase(match);
@@ -74,21 +71,31 @@ void merge_lists(Value& base, const Value& top) {
   }
 }
 
-void merge_maps(Value& base, const Value& top) {
-  if (!base.is_map() || !inherits(base, top)) base = Value::map();
+void merge_maps(Value& base, Value& top) {
   const bool fresh = base.keys().empty();
   for (std::size_t i = 0; i < top.keys().size(); ++i) {
     const std::string& key = top.keys()[i];
-    const Value& change = top.items()[i];
+    Value& change = top.items()[i];
     if (key == "replace" && change.is_scalar()) continue;
     Value* known = fresh ? nullptr : base.find(key);
     if (change.is_null() && known != nullptr && !known->is_null()) {
       base.erase(key);
-    } else {
-      // A null with nothing to delete stays, so that its key is checked: YAML reads "{a:1}", "{a 1}" and the end of
-      // "{a: 1,500}" as keys with no value.
-      merge(known != nullptr ? *known : base.append(key, {}), change);
+      continue;
     }
+    // A null with nothing to delete stays, so that its key is checked: YAML reads "{a:1}", "{a 1}" and the end of
+    // "{a: 1,500}" as keys with no value.
+    if (known == nullptr) known = &base.append(key, {});
+    merge(*known, std::move(change));
+  }
+}
+
+// In a value that inherits nothing, `replace` has no more to say.
+void drop_replace_keys(Value& value) {
+  if (const Value* replace = value.is_map() ? value.find("replace") : nullptr;
+      replace != nullptr && replace->is_scalar())
+    value.erase("replace");
+  for (Value& item : value.items()) {
+    if (!item.is_scalar()) drop_replace_keys(item);
   }
 }
 
@@ -207,14 +214,21 @@ std::string Value::describe() const {
   return is_list() ? "a list" : "a map";
 }
 
-void merge(Value& base, const Value& top) {
-  if (top.is_map() && base.is_list() && inherits(Value::map(), top)) return merge_map_into_list(base, top);
-  if (top.is_map()) {
+void merge(Value& base, const Value& top) { merge(base, Value(top)); }
+
+void merge(Value& base, Value&& top) {
+  if (top.is_map() && base.is_list() && inherits(Value::map(), top)) {
+    merge_map_into_list(base, top);
+    return;
+  }
+  if (top.is_map() && base.is_map() && inherits(base, top)) {
     merge_maps(base, top);
-  } else if (top.is_list()) {
-    merge_lists(base, top);
+  } else if (is_named_list(base) && is_named_list(top)) {
+    merge_named_lists(base, top);
   } else {
-    base = top;
+    base = std::move(top);
+    drop_replace_keys(base);
+    return;
   }
   // A flag has no lines, so a section keeps the more useful place that a file gave it.
   if (top.place().line > 0 || !base.place().source) base.set_place(top.place());

@@ -148,6 +148,7 @@ std::vector<std::string> SweepTable::errors() const {
 std::string SweepTable::csv_row(std::size_t point) const {
   const Cells& cells = rows_.at(point);
   Cells ordered;
+  ordered.reserve(columns_.size());
   for (const std::string& column : columns_) ordered.push_back(guarded(cell(cells, column)));
   return csv_line(ordered);
 }

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/input/documents.h"
+#include "core/merge.h"
 #include "core/text.h"
 #include "scenario/preset_replacement.h"
 #include "scenario/series.h"
@@ -71,7 +72,7 @@ class Includer {
       studies.append(key, std::move(merged));
       layer.erase(key);
     }
-    merge(document_, layer);
+    merge(document_, std::move(layer));
     for (const std::string& key : studies.keys()) document_.set(key, *studies.find(key));
   }
 
@@ -96,7 +97,7 @@ class Includer {
     if (count_ > max_includes) fail(fmt::format("which passes the limit of {}.", counted(max_includes, "include")));
     open_.push_back(identity);
     if (preset != nullptr) remove_presets_replaced_by(document_, *preset);
-    Value layer = preset != nullptr ? parse_yaml(std::string(preset->text), {name.text(), ""}) : read_yaml(path);
+    Value layer = preset != nullptr ? preset->parsed() : read_yaml(path);
     values_ += values_in(layer);
     if (values_ > max_document_values)
       fail(fmt::format("which passes the limit of {} in all that is included.", counted(max_document_values, "value")));

@@ -40,6 +40,7 @@ class JobIncludes {
       for (const char* section : shared_sections) merged.erase(section);
       entry.erase("include");
     }
+    if (entry.is_map()) merged.reserve(entry.keys().size());
     overlay(merged, std::move(entry));
     drop_known_nulls(merged);
     return merged;
@@ -79,6 +80,7 @@ class JobsWorkload final : public workload::Workload {
     if (listed == nullptr || !listed->is_list() || listed->items().empty())
       fields.fail("jobs", "must list the jobs, each with its accelerators and workload.");
     Value expanded = Value::list();
+    expanded.reserve(listed->items().size());
     JobIncludes includes;
     for (const Value& entry : listed->items()) expanded.push(includes.expand(entry));
     expanded.set_place(listed->place());

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <vector>
 
+#include "core/input/documents.h"
 #include "core/text.h"
 
 namespace orrery::scenario {
@@ -13,6 +15,17 @@ std::span<const Preset> presets() {
 #include "scenario/presets.inc"
   };
   return all;
+}
+
+const Value& Preset::parsed() const {
+  struct Parsed {
+    std::once_flag once;
+    Value value;
+  };
+  static std::vector<Parsed> all(presets().size());
+  Parsed& own = all[static_cast<std::size_t>(find_preset(name) - presets().data())];
+  std::call_once(own.once, [&] { own.value = parse_yaml(std::string(text), {std::string(name), ""}); });
+  return own.value;
 }
 
 const Preset* find_preset(std::string_view name) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/value.h"
+
 namespace orrery::scenario {
 
 // A file of configs/, compiled in.
@@ -13,6 +15,8 @@ struct Preset {
 
   // Its first line, which is a comment.
   [[nodiscard]] std::string_view summary() const { return text.substr(2, text.find('\n') - 2); }
+  // Its text is parsed when it is first wanted, and once, since a sweep may include it at every point.
+  [[nodiscard]] const Value& parsed() const;
 };
 
 // In order of name.

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/merge.h"
 #include "core/text.h"
 #include "scenario/document.h"
 #include "scenario/series.h"

@@ -132,11 +132,14 @@ std::string heading_key(std::string_view heading) {
 }
 
 std::string csv_line(std::span<const std::string> cells) {
+  const auto needs_quotes = [](char c) {
+    return c == '"' || c == ',' || c == ';' || c == '\t' || c == '\r' || c == '\n';
+  };
   std::string line;
   for (const std::string& cell : cells) {
     if (&cell != cells.data()) line += ',';
     // A spreadsheet may take a semicolon or a tab for the separator.
-    if (cell.find_first_of("\",;\t\r\n") == std::string::npos && trimmed(cell) == cell) {
+    if (std::ranges::none_of(cell, needs_quotes) && trimmed(cell) == cell) {
       line += cell;
       continue;
     }

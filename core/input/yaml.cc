@@ -153,6 +153,7 @@ void check_size(std::string_view text, const YamlBuilder& builder) {
   int depth = 0;
   YAML::Mark mark;
   for (const char c : text) {
+    if (c != '\n' && c != ',' && c != ':' && c != '[' && c != ']' && c != '{' && c != '}') continue;
     mark.line += c == '\n' ? 1 : 0;
     separators += c == '\n' || c == ',' || c == ':' ? 1 : 0;
     depth = std::max(0, depth + (c == '[' || c == '{' ? 1 : 0) - (c == ']' || c == '}' ? 1 : 0));
