@@ -31,6 +31,23 @@ std::string guarded(const std::string& cell) {
 
 std::string unguarded(const std::string& cell) { return cell.starts_with('\'') ? cell.substr(1) : cell; }
 
+bool holds_quantities(const std::string& column) { return column.ends_with("_s") || column.ends_with("_bytes"); }
+
+// A last row with no line end was cut short, unless it ends in the sweep's id as the row above does.
+std::vector<CsvRow> whole_rows(std::string_view text, const std::string& name) {
+  const auto rows_in = [&](std::string_view part) {
+    std::vector<CsvRow> rows = parse_csv(part, name, {&last_columns.back(), 1}).rows;
+    for (CsvRow& row : rows) {
+      while (row.cells.back().empty()) row.cells.pop_back();
+    }
+    return rows;
+  };
+  const std::size_t last_line = text.find_last_of("\r\n") + 1;
+  std::vector<CsvRow> rows = rows_in(text.substr(0, last_line));
+  const bool is_last_whole = rows.size() > 1 && text.substr(last_line).ends_with(rows.back().cells.back());
+  return is_last_whole ? rows_in(text) : std::move(rows);
+}
+
 }  // namespace
 
 std::string one_line(const Value& value) {
@@ -70,12 +87,11 @@ SweepTable::SweepTable(std::vector<std::string> keys, std::size_t points, std::u
 std::optional<SweepTable> SweepTable::from_csv(std::string_view text, const std::string& name) {
   if (text.empty()) return std::nullopt;
   const auto refuse = [&](const std::string& cause) { throw InputError(fmt::format("{}: {}", name, cause)); };
-  const std::string_view whole_lines = text.substr(0, text.find_last_of("\r\n") + 1);
-  const std::vector<CsvRow> lines = parse_csv(whole_lines, name, {&last_columns.back(), 1}).rows;
+  const std::vector<CsvRow> lines = whole_rows(text, name);
   const Cells header = lines.empty() || lines.front().number > 1 ? Cells() : lines.front().cells;
   const auto keys_end = std::ranges::find(header, "case");
   if (keys_end == header.end() || header.front() != "point" || header.back() != last_columns.back())
-    refuse("does not start with the header that a sweep writes.");
+    refuse("does not start with the header that a sweep writes, which runs from point to sweep_id.");
   if (lines.size() == 1) return std::nullopt;
 
   const std::string& id = lines[1].cells.back();
@@ -89,10 +105,10 @@ std::optional<SweepTable> SweepTable::from_csv(std::string_view text, const std:
       refuse(fmt::format("row {} is damaged, or is from another sweep.", lines[line].number));
     Value row = Value::map();
     for (std::size_t i = 0; i < cells.size(); ++i) row.append(header[i], unguarded(cells[i]));
-    const Value* time = row.find("step_time_s");
-    if (time != nullptr && !time->text().empty() && !parse_number(time->text())) {
-      refuse(fmt::format("row {} has the step_time_s {}. Save its numbers with a decimal point, and no separators.",
-                         lines[line].number, in_quotes(time->text())));
+    for (auto i = static_cast<std::size_t>(keys_end - header.begin()); i < cells.size(); ++i) {
+      if (!holds_quantities(header[i]) || cells[i].empty() || parse_number(cells[i])) continue;
+      refuse(fmt::format("row {} has the {} {}. Save its numbers with a decimal point, and no separators.",
+                         lines[line].number, header[i], in_quotes(cells[i])));
     }
     table.add(row);
   }

@@ -99,6 +99,12 @@ void read_rows(std::string_view text, int line, const std::string& name, bool ha
 
 }  // namespace
 
+void CsvTable::refuse_if_separated(std::string_view cell) {
+  const bool starts_as_number = cell.find_first_of("0123456789") == 0;
+  if (starts_as_number && (cell.find_first_of(",'") != std::string_view::npos || words_of(cell).size() > 1))
+    throw InputError("but must be one number, with a point for decimals and no separators.");
+}
+
 // Spreadsheets separate cells with semicolons just where a point groups thousands.
 void CsvTable::refuse_if_ambiguous(std::string_view cell, double as_decimal, Range range) const {
   if (separator == ';' && point_may_group_thousands(cell) && 1000 * as_decimal <= range.most)
@@ -107,6 +113,7 @@ void CsvTable::refuse_if_ambiguous(std::string_view cell, double as_decimal, Ran
 
 CsvTable parse_csv(std::string_view text, const std::string& name, std::span<const std::string> headings) {
   text = without_byte_order_mark(text);
+  if (text.starts_with("```")) throw InputError(fmt::format("{}: is not plain CSV.{}", name, likely_damage(text)));
   CsvTable table;
   if (headings.empty()) {
     table.separator = commonest_separator(text, name);

@@ -25,11 +25,13 @@ struct CsvTable {
   // Reads a cell as a scenario's number is read. Throws an InputError that continues "... is CELL, ".
   template <class Number>
   void read_number(std::string_view cell, Range range, Number& out) const {
+    refuse_if_separated(cell);
     decode(Value::plain(std::string(cell)), range, out);
     refuse_if_ambiguous(cell, static_cast<double>(out), range);
   }
 
  private:
+  static void refuse_if_separated(std::string_view cell);
   void refuse_if_ambiguous(std::string_view cell, double as_decimal, Range range) const;
 };
 

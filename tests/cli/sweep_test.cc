@@ -119,7 +119,7 @@ TEST_F(SweepCommand, ResumesFromAFileThatASpreadsheetSaved) {
       saved += line.substr(0, line.size() - 1) + (&cell == &row.cells.back() ? "\r\n" : ";");
     }
   }
-  folder_.write("o.csv", saved);
+  folder_.write("o.csv", saved.substr(0, saved.size() - 2));  // an editor may drop the last line end
   EXPECT_THAT(sh("orrery sweep s.yaml --out o.csv").err, HasSubstr("(60 from an earlier run"));
   EXPECT_EQ(text("o.csv"), all);
   std::ranges::replace(saved, '.', ',');

@@ -150,6 +150,7 @@ std::vector<double> counts_in(const CsvTable& csv, const Row& row, std::size_t e
   }
   std::vector<double> counts;
   for (const std::string& cell : row) {
+    if (cell.empty()) throw InputError(where + " has an empty cell. Give each expert a count, 0 if it has no tokens.");
     double count = 0;
     try {
       csv.read_number(cell, {0, most_tokens}, count);

@@ -49,7 +49,7 @@ std::string json_to_binary(std::string_view contents) {
     wire::Node node;
     const std::string_view source = document.source();
     const auto status = protobuf::util::JsonStringToMessage({source.data(), source.size()}, &node, options);
-    if (!status.ok()) fail(document.current_index(), status.message().as_string());
+    if (!status.ok()) fail(document.current_index(), std::string(status.message()));
     if ((*document)["type"].is_string() && !node.has_type()) fail(document.current_index(), "its type is unknown.");
     if (nodes == 0 && !node.has_id() && !node.has_type()) continue;  // the header
     protobuf::util::SerializeDelimitedToZeroCopyStream(node, &out);
