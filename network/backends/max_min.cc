@@ -1,149 +1,198 @@
 #include "network/backends/max_min.h"
 
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 namespace orrery::network {
 namespace {
 
+// Far more than a running sum's rounding can come to.
+constexpr double load_margin = 1e-6;
+// What is left of a capacity below this share of it is rounding.
+constexpr double negligible_capacity = 1e-12;
+constexpr double no_value = -1;
+
 double real(std::int64_t weight) { return static_cast<double>(weight) / unit_weight; }
 
-constexpr auto higher = [](const auto& a, const auto& b) { return a.level > b.level; };
+// The least k for which 2^k holds `count`, which is positive.
+std::size_t size_class(std::size_t count) { return static_cast<std::size_t>(std::bit_width(count - 1)); }
 
 }  // namespace
 
-void MaxMin::add(Index variable, std::span<const Load> uses, double bound, int priority) {
+inline double MaxMin::Constraint::limit(int asking) const {
+  if (asking == priority) return level;
+  return asking > priority ? unlimited : 0;
+}
+
+inline void MaxMin::shift_load(const Term& term, double by) {
+  Constraint& constraint = constraints_[term.constraint];
+  constraint.load += real(term.weight) * by;
+  if (!constraint.is_full()) {
+    if (constraint.load < constraint.capacity * (1 - load_margin)) return;
+    const bool is_alone = term.next == no_index && term.previous == no_index;
+    if (is_alone) return;  // its bound holds it
+  }
+  if (is_pending_[term.constraint] != 0) return;
+  is_pending_[term.constraint] = 1;
+  pending_.push_back(term.constraint);
+}
+
+void MaxMin::add_constraint(double capacity) {
+  constraints_.push_back({.capacity = capacity});
+  is_pending_.push_back(0);
+}
+
+Index MaxMin::allocate_terms(std::size_t count) {
+  if (count == 0) return 0;
+  std::vector<Index>& free = free_terms_[size_class(count)];
+  if (free.empty()) {
+    free.push_back(static_cast<Index>(terms_.size()));
+    terms_.resize(terms_.size() + std::bit_ceil(count));
+  }
+  const Index first = free.back();
+  free.pop_back();
+  return first;
+}
+
+void MaxMin::note_move(Index variable, double value_before) {
+  if (variables_[variable].is_listed) return;
+  variables_[variable].is_listed = true;
+  moved_.push_back({variable, value_before});
+}
+
+void MaxMin::add(Index variable, std::span<const Load> loads, double bound, int priority) {
   if (variable >= variables_.size()) variables_.resize(variable + 1);
   Variable& added = variables_[variable];
-  added.uses = uses;
+  added.first_term = allocate_terms(loads.size());
+  added.terms = static_cast<Index>(loads.size());
+  double value = unlimited;
+  Index term = added.first_term;
+  for (const Load& load : loads) {
+    Constraint& constraint = constraints_[load.link];
+    bound = std::min(bound, level(constraint.capacity, load.weight));
+    if (constraint.is_full()) value = std::min(value, constraint.limit(priority));
+    terms_[term] = {load.weight, load.link, variable, constraint.first_term, no_index};
+    if (constraint.first_term != no_index) terms_[constraint.first_term].previous = term;
+    constraint.first_term = term;
+    ++term;
+  }
+  value = std::min(value, bound);
+  added.value = value;
   added.bound = bound;
   added.priority = priority;
-  added.value = -1;
-  added.live = true;
-  added.places.resize(uses.size());
-  for (Index use = 0; use < uses.size(); ++use) {
-    std::vector<User>& users = constraints_[uses[use].link].users;
-    added.places[use] = static_cast<Index>(users.size());
-    users.push_back({variable, use});
-  }
-  added_.push_back(variable);
+  added.is_live = true;
+  note_move(variable, no_value);
+  for (const Term& own : terms_of(added)) shift_load(own, value);
 }
 
 void MaxMin::remove(Index variable) {
   Variable& removed = variables_[variable];
-  removed.live = false;
-  for (Index use = 0; use < removed.uses.size(); ++use) {
-    std::vector<User>& users = constraints_[removed.uses[use].link].users;
-    const User moved = users[removed.places[use]] = users.back();
-    variables_[moved.variable].places[moved.use] = removed.places[use];
-    users.pop_back();
-    if (!users.empty()) freed_.push_back(removed.uses[use].link);
+  removed.is_live = false;
+  const double value = removed.value;
+  for (const Term& term : terms_of(removed)) {
+    if (term.next == no_index && term.previous == no_index) {
+      Constraint& emptied = constraints_[term.constraint];
+      emptied = {.capacity = emptied.capacity};
+      continue;
+    }
+    if (term.next != no_index) terms_[term.next].previous = term.previous;
+    Index& link_to_it =
+        term.previous == no_index ? constraints_[term.constraint].first_term : terms_[term.previous].next;
+    link_to_it = term.next;
+    shift_load(term, -value);
   }
+  if (removed.terms > 0) free_terms_[size_class(removed.terms)].push_back(removed.first_term);
 }
 
 const std::vector<Index>& MaxMin::solve() {
-  changed_.clear();
-  ++visit_;
-  for (const Index variable : added_) solve_around(variable);
-  for (const Index constraint : freed_) {
-    if (!constraints_[constraint].users.empty()) solve_around(constraints_[constraint].users.front().variable);
+  while (!pending_.empty()) {
+    round_.swap(pending_);
+    pending_.clear();
+    for (const Index constraint : round_) {
+      revise(constraint);
+      is_pending_[constraint] = 0;
+    }
   }
-  added_.clear();
-  freed_.clear();
+  changed_.clear();
+  for (const auto& [index, value_before] : moved_) {
+    Variable& variable = variables_[index];
+    variable.is_listed = false;
+    if (variable.is_live && variable.value != value_before) changed_.push_back(index);
+  }
+  moved_.clear();
   return changed_;
 }
 
-// Solves the connected part of the system that holds `seed`.
-void MaxMin::solve_around(Index seed) {
-  if (!variables_[seed].live || variables_[seed].visit == visit_) return;
-  variables_[seed].visit = visit_;
-  part_.assign(1, seed);
-  for (std::size_t i = 0; i < part_.size(); ++i) {
-    for (const Load& use : variables_[part_[i]].uses) {
-      Constraint& constraint = constraints_[use.link];
-      if (std::exchange(constraint.visit, visit_) == visit_) continue;
-      constraint.left = constraint.capacity;
-      for (const User& user : constraint.users) {
-        if (std::exchange(variables_[user.variable].visit, visit_) != visit_) part_.push_back(user.variable);
+// Finds a constraint's level from what the others allow its variables, and moves those variables.
+void MaxMin::revise(Index index) {
+  Constraint& constraint = constraints_[index];
+  if (!constraint.is_full() && constraint.load < constraint.capacity * (1 - load_margin)) return;
+  const bool may_rise = constraint.is_full() && constraint.load < constraint.capacity * (1 + load_margin);
+  demands_.clear();
+  double load = 0;
+  for (Index term = constraint.first_term; term != no_index; term = terms_[term].next) {
+    const Term& own = terms_[term];
+    const Variable& variable = variables_[own.variable];
+    const bool is_held_here = may_rise && variable.value >= constraint.limit(variable.priority);
+    const double demand = is_held_here ? demand_beyond(index, variable) : variable.value;
+    demands_.push_back({demand, own.weight, variable.priority, own.variable});
+    load += real(own.weight) * variable.value;
+  }
+  constraint.load = load;
+  find_level(constraint);
+
+  for (const Demand& demand : demands_) {
+    Variable& variable = variables_[demand.variable];
+    const double value = std::min(demand.value, constraint.limit(demand.priority));
+    if (value == variable.value) continue;
+    note_move(demand.variable, variable.value);
+    const double by = value - variable.value;
+    variable.value = value;
+    for (const Term& term : terms_of(variable)) shift_load(term, by);
+  }
+}
+
+double MaxMin::demand_beyond(Index constraint, const Variable& variable) {
+  double demand = variable.bound;
+  for (const Term& term : terms_of(variable)) {
+    const Constraint& other = constraints_[term.constraint];
+    if (other.is_full() && term.constraint != constraint) demand = std::min(demand, other.limit(variable.priority));
+  }
+  return demand;
+}
+
+// Grants demands from the smallest up, while they are below an equal share of what is left.
+void MaxMin::find_level(Constraint& constraint) {
+  constraint.level = unlimited;
+  constraint.priority = no_priority;
+  if (demands_.size() < 2) return;
+  const auto earlier = [](const Demand& a, const Demand& b) {
+    return a.priority != b.priority ? a.priority > b.priority : a.value < b.value;
+  };
+  if (!std::is_sorted(demands_.begin(), demands_.end(), earlier)) std::sort(demands_.begin(), demands_.end(), earlier);
+
+  double left = constraint.capacity;
+  for (auto demand = demands_.begin(); demand != demands_.end();) {
+    const int priority = demand->priority;
+    std::int64_t rising = 0;
+    auto last = demand;
+    for (; last != demands_.end() && last->priority == priority; ++last) rising += last->weight;
+    double share = 0;
+    while (demand != last) {
+      share = std::max(share, level(left, rising));  // so that rounding cannot lower it
+      const double value = demand->value;
+      if (value >= share) {
+        constraint.level = share;
+        constraint.priority = priority;
+        return;
       }
+      std::int64_t granted = 0;
+      for (; demand != last && demand->value == value; ++demand) granted += demand->weight;
+      rising -= granted;
+      left -= value * real(granted);
+      if (left < negligible_capacity * constraint.capacity) left = 0;
     }
   }
-  const auto priority = [&](Index variable) { return variables_[variable].priority; };
-  if (!std::ranges::is_sorted(part_, std::greater{}, priority)) std::ranges::sort(part_, std::greater{}, priority);
-  for (auto first = part_.begin(); first != part_.end();) {
-    const auto last = std::find_if(first, part_.end(), [&](Index next) { return priority(next) != priority(*first); });
-    fill({first, last});
-    first = last;
-  }
-}
-
-// Raises variables of one priority. A limit in the heap may be out of date, but only by being too low.
-void MaxMin::fill(std::span<const Index> variables) {
-  limits_.clear();
-  for (const Index index : variables) {
-    Variable& variable = variables_[index];
-    variable.rising = true;
-    double bound = variable.bound;  // a constraint that no one shares only lowers this
-    for (const Load& use : variable.uses) {
-      Constraint& constraint = constraints_[use.link];
-      if (constraint.users.size() == 1) {
-        bound = std::min(bound, level(constraint.capacity, use.weight));
-        continue;
-      }
-      if (constraint.rising == 0) limits_.push_back({0, use.link, false});
-      constraint.rising += use.weight;
-    }
-    limits_.push_back({bound, index, true});
-  }
-  for (Limit& limit : limits_) {
-    if (!limit.is_bound) limit.level = level(constraints_[limit.index].left, constraints_[limit.index].rising);
-  }
-  std::ranges::make_heap(limits_, higher);
-
-  for (still_rising_ = variables.size(); still_rising_ > 0;) {
-    const double lowest = limits_.front().level;
-    while (!limits_.empty() && limits_.front().level == lowest) {
-      std::ranges::pop_heap(limits_, higher);
-      const Limit limit = limits_.back();
-      limits_.pop_back();
-      reach(limit);
-    }
-    for (const Index index : touched_) {
-      Constraint& constraint = constraints_[index];
-      constraint.left -= lowest * real(constraint.stopped);
-      if (constraint.left < 1e-12 * constraint.capacity) constraint.left = 0;
-      constraint.rising -= std::exchange(constraint.stopped, 0);
-    }
-    touched_.clear();
-  }
-}
-
-void MaxMin::reach(Limit limit) {
-  if (limit.is_bound) return stop(limit.index, limit.level);
-  const Constraint& constraint = constraints_[limit.index];
-  if (constraint.rising == 0) return;
-  if (const double higher_level = level(constraint.left, constraint.rising); higher_level > limit.level) {
-    limits_.push_back({higher_level, limit.index, false});
-    std::ranges::push_heap(limits_, higher);
-    return;
-  }
-  for (const User& user : constraint.users) stop(user.variable, limit.level);
-}
-
-void MaxMin::stop(Index variable, double value) {
-  if (!std::exchange(variables_[variable].rising, false)) return;
-  --still_rising_;
-  assign(variable, value);
-  for (const Load& use : variables_[variable].uses) {
-    Constraint& constraint = constraints_[use.link];
-    if (constraint.users.size() == 1) continue;
-    if (constraint.stopped == 0) touched_.push_back(use.link);
-    constraint.stopped += use.weight;
-  }
-}
-
-void MaxMin::assign(Index variable, double value) {
-  if (std::exchange(variables_[variable].value, value) != value) changed_.push_back(variable);
 }
 
 }  // namespace orrery::network

@@ -8,13 +8,22 @@
 //
 //   x + y ≤ 10      and      y + 2z ≤ 9,
 //
-// the second fills first, at y = z = 3, and x rises on to 7. Variables of a higher priority are settled before those of
-// a lower one get anything.
+// the second fills first, at a level of y = z = 3, and x rises on to 7. Variables of a higher priority are settled
+// before those of a lower one get anything.
 //
-// Values depend only on the shape of the system, to the last bit, and not on how its parts are numbered: weights are
-// summed as integers, and constraints that fill at the same level are settled together.
+// The solver keeps the level at which each constraint is full, and each variable is at the lowest of its constraints'
+// levels and its bound. A change is followed only as far as it reaches. Take z away, and the second constraint's level
+// becomes 9, which lets y rise to the first's level of 7. That overfills the first, whose level falls to 5. A
+// constraint with room to spare passes nothing on.
+//
+// Only one set of levels is consistent, and revising constraints in any order ends there, since the lowest level
+// depends on no other, the next only on the lowest, and so on. So values depend only on the shape of the system, to
+// the last bit, and not on its history or on how its parts are numbered: a level is worked out from the smallest value
+// up, and the weights of equal values are summed as integers.
 
+#include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -25,14 +34,14 @@ namespace orrery::network {
 class MaxMin {
  public:
   // Constraints count from 0 in the order that they are added.
-  void add_constraint(double capacity) { constraints_.push_back({.capacity = capacity}); }
+  void add_constraint(double capacity);
   [[nodiscard]] std::size_t constraint_count() const { return constraints_.size(); }
 
-  // The caller numbers variables, densely. `uses` names each constraint at most once, and outlives the variable.
-  void add(Index variable, std::span<const Load> uses, double bound, int priority);
+  // The caller numbers variables, densely. `loads` names each constraint at most once.
+  void add(Index variable, std::span<const Load> loads, double bound, int priority);
   void remove(Index variable);
 
-  // Solves again the parts that have changed. Returns the variables whose value is new.
+  // Returns the variables whose value is new since the last call.
   const std::vector<Index>& solve();
   [[nodiscard]] double value(Index variable) const { return variables_[variable].value; }
 
@@ -42,51 +51,69 @@ class MaxMin {
   }
 
  private:
-  struct User {
-    Index variable;
-    Index use;
-  };
+  static constexpr double unlimited = std::numeric_limits<double>::infinity();
+  static constexpr int no_priority = std::numeric_limits<int>::min();
+
   struct Constraint {
     double capacity = 0;
-    std::vector<User> users{};
-    std::uint64_t visit = 0;
-    double left = 0;
-    std::int64_t rising = 0;   // the weight of its variables that have not stopped
-    std::int64_t stopped = 0;  // and of those that stop at this level
+    double load = 0;  // Σ weight × value. Its rounding depends on history, so it only tells which have room to spare
+    double level = unlimited;
+    int priority = no_priority;  // of the variables that fill it; higher ones pass, and lower ones get nothing
+    Index first_term = no_index;
+
+    [[nodiscard]] bool is_full() const { return level != unlimited; }
+    [[nodiscard]] double limit(int asking) const;
+  };
+  // A variable's part in a constraint. The terms of a variable lie together, and those of a constraint form a list.
+  struct Term {
+    std::int64_t weight;
+    Index constraint;
+    Index variable;
+    Index next;
+    Index previous;
   };
   struct Variable {
-    std::span<const Load> uses;
-    std::vector<Index> places;  // in each constraint's users
-    double bound = 0;
     double value = 0;
+    double bound = 0;  // no more than any of its constraints would give it alone
+    Index first_term = 0;
+    Index terms = 0;
     int priority = 0;
-    bool live = false;
-    bool rising = false;
-    std::uint64_t visit = 0;
+    bool is_live = false;
+    bool is_listed = false;  // in `moved_`
   };
-  struct Limit {
-    double level;
-    Index index;
-    bool is_bound;
+  struct Moved {
+    Index variable;
+    double value_before;
+  };
+  // What a variable would take if one constraint did not hold it back.
+  struct Demand {
+    double value;
+    std::int64_t weight;
+    int priority;
+    Index variable;
   };
 
-  void solve_around(Index seed);
-  void fill(std::span<const Index> variables);
-  void reach(Limit limit);
-  void stop(Index variable, double value);
-  void assign(Index variable, double value);
+  [[nodiscard]] std::span<Term> terms_of(const Variable& variable) {
+    return std::span(terms_).subspan(variable.first_term, variable.terms);
+  }
+  Index allocate_terms(std::size_t count);
+  void note_move(Index variable, double value_before);
+  void shift_load(const Term& term, double by);
+  void revise(Index index);
+  double demand_beyond(Index constraint, const Variable& variable);
+  void find_level(Constraint& constraint);
 
   std::vector<Constraint> constraints_;
   std::vector<Variable> variables_;
-  std::vector<Index> added_;
-  std::vector<Index> freed_;  // constraints that lost a variable
-  std::vector<Index> changed_;
-  std::uint64_t visit_ = 0;
+  std::vector<Term> terms_;
+  std::array<std::vector<Index>, 33> free_terms_;  // at k, the starts of free runs of 2^k terms
 
-  std::vector<Index> part_;
-  std::vector<Index> touched_;
-  std::vector<Limit> limits_;
-  std::size_t still_rising_ = 0;
+  std::vector<Index> pending_;  // constraints to revise
+  std::vector<std::uint8_t> is_pending_;
+  std::vector<Index> round_;
+  std::vector<Moved> moved_;
+  std::vector<Index> changed_;
+  std::vector<Demand> demands_;
 };
 
 }  // namespace orrery::network
