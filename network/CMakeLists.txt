@@ -1,1 +1,1 @@
-orrery_layer(network USES core LINKS Boost::headers)
+orrery_layer(network USES core)

@@ -61,12 +61,15 @@ std::vector<int> read_switches(WordLines& lines, int nodes, int switches) {
       int& entry = vertex[static_cast<std::size_t>(lines.integer(i, "a switch's id", 0, nodes - 1))];
       if (entry >= 0 || next == nodes)
         lines.fail(fmt::format("{} different switches should be listed here.", switches));
-      entry = next++;
+      entry = next;
+      ++next;
     }
   }
   int accelerator = 0;
   for (int& entry : vertex) {
-    if (entry < 0) entry = accelerator++;
+    if (entry >= 0) continue;
+    entry = accelerator;
+    ++accelerator;
   }
   return vertex;
 }

@@ -6,15 +6,20 @@ namespace orrery::network {
 namespace {
 
 void declare_tier(Fields& fields, Tier& tier, const std::vector<TierKind>& kinds) {
-  fields.optional("name", tier.name, "For overlays, faults and results.");
-  fields.optional("size", tier.size, "Units of the tier below. The last tier may leave it out, and grows to fit.",
+  fields.optional("name", tier.name, "The name by which overlays, faults and results know the tier.");
+  fields.optional("size", tier.size,
+                  "How many units of the tier below the tier joins. The last tier may leave it out, and grows to fit.",
                   {1, max_accelerators});
-  fields.optional("accelerators_per_port", tier.accelerators_per_port, "Lets several accelerators share one NIC.",
-                  positive);
+  fields.optional("accelerators_per_port", tier.accelerators_per_port,
+                  "How many accelerators share one of the tier's ports, such as a NIC.", positive);
   std::vector<Fields::Variant> variants;
   variants.reserve(kinds.size());
   for (const TierKind& kind : kinds) {
-    variants.push_back({kind.name, [&](Fields& keys) { (tier.shape = kind.make())->declare(keys); }});
+    const auto declare_kind = [&](Fields& keys) {
+      tier.shape = kind.make();
+      tier.shape->declare(keys);
+    };
+    variants.push_back({kind.name, declare_kind});
   }
   fields.kinds("How the tier is wired.", variants);
 }
@@ -34,7 +39,7 @@ void declare(Fields& fields, Settings& settings, const std::vector<BackendKind>&
                    [&](Fields& keys) { settings.make_backend = settings.backend.declare(keys); });
   }
 
-  fields.list("tiers", "Innermost first.", [&](Fields& entry) {
+  fields.list("tiers", "The network's tiers, innermost first.", [&](Fields& entry) {
     Tier& tier = settings.tiers.emplace_back();
     tier.name = "tier" + std::to_string(settings.tiers.size() - 1);
     declare_tier(entry, tier, tier_kinds);
@@ -42,9 +47,9 @@ void declare(Fields& fields, Settings& settings, const std::vector<BackendKind>&
   fields.choice("routing", settings.routing.ecmp, {"even", "ecmp"},
                 "Load spreads evenly over equal paths, or each pair of accelerators takes one of them, by a hash.");
   std::int64_t seed = 0;
-  fields.optional("seed", seed, "For the hash.");
+  fields.optional("seed", seed, "The seed of the hash by which `ecmp` routing picks paths.");
   settings.routing.seed = static_cast<std::uint64_t>(seed) << 16;
-  fields.list("faults", "Degraded and dead links.",
+  fields.list("faults", "Links that have lost some or all of their bandwidth.",
               [&](Fields& entry) { declare(entry, settings.faults.emplace_back()); });
 }
 

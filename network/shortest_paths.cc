@@ -1,105 +1,221 @@
+// A host is a vertex with one cable. No path passes through it, so hosts are left out of the searches, and all those on
+// a switch share its routes.
+
 #include "network/shortest_paths.h"
 
 #include <algorithm>
-#include <boost/graph/compressed_sparse_row_graph.hpp>
-#include <boost/graph/dijkstra_shortest_paths_no_color_map.hpp>
+#include <array>
 #include <map>
-#include <unordered_map>
 
 #include "core/hash.h"
+#include "network/path_finder.h"
 
 namespace orrery::network {
 namespace {
 
-using Cost = std::int64_t;
-constexpr Cost unreachable = std::numeric_limits<Cost>::max();
-constexpr std::size_t most_kept_distances = 1 << 25;
+// A path's cost has three fields, the weightiest first.
+constexpr PathCost cost_per_accelerator = PathCost{1} << 32;
+constexpr PathCost cost_per_link = 1 << 16;
+constexpr double cost_of_slowest_link = 255;
 
-struct Arc {
-  Cost cost;
-  LinkId id;
-  Time latency;
+// Where a vertex joins the graph that is searched.
+struct Attachment {
+  struct OwnLink {
+    LinkId id = 0;
+    Time latency;
+  };
+
+  Index anchor = no_index;  // the vertex itself, or a host's switch
+  bool is_host = false;
+  OwnLink up{};
+  OwnLink down{};
 };
-using Graph =
-    boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Arc, boost::no_property, Index, Index>;
 
-Graph make_graph(int vertices, int accelerators, const std::vector<GraphEdge>& edges, bool reversed) {
-  Bandwidth slowest = Bandwidth::unlimited();
-  for (const GraphEdge& edge : edges) slowest = std::min(slowest, edge.link.bandwidth);
-  std::vector<std::pair<Index, Index>> pairs;
-  std::vector<Arc> arcs;
-  for (const GraphEdge& edge : edges) {
-    const auto [from, to] = edge.ends;
-    // The same in both directions, so that one search serves routes to a vertex and from it.
-    const Cost at_accelerators = (from < accelerators ? 1 : 0) + (to < accelerators ? 1 : 0);
-    const auto slowness = static_cast<Cost>(255 * slowest.bytes_per_second / edge.link.bandwidth.bytes_per_second);
-    pairs.emplace_back(reversed ? to : from, reversed ? from : to);
-    arcs.push_back({(at_accelerators << 32) + (1 << 16) + slowness, edge.id, edge.link.latency});
+class HashedChoice final : public PathFinder::Chooser {
+ public:
+  HashedChoice(std::uint64_t seed, Ends pair, std::span<const Index> vertex_of_anchor)
+      : seed_(seed), pair_(pair), vertex_of_anchor_(vertex_of_anchor) {}
+
+  [[nodiscard]] std::size_t choose(Index anchor, std::size_t count) const override {
+    return hash_of(seed_, pair_.from, pair_.to, vertex_of_anchor_[anchor]) % count;
   }
-  return {boost::edges_are_unsorted_multi_pass, pairs.begin(), pairs.end(), arcs.begin(), static_cast<Index>(vertices)};
-}
+
+ private:
+  std::uint64_t seed_;
+  Ends pair_;
+  std::span<const Index> vertex_of_anchor_;
+};
+
+// Of some ports' own cables, the longest, and the longest in any other unit. A pair of ports from two such sets must
+// be in different units, and the longest pair is among these.
+class LongestCables {
+ public:
+  void add(int unit, Time latency) {
+    const OwnCable cable{unit, latency};
+    if (!cables_[0] || latency > cables_[0]->latency) {
+      if (cables_[0] && cables_[0]->unit != unit) cables_[1] = cables_[0];
+      cables_[0] = cable;
+    } else if (unit != cables_[0]->unit && (!cables_[1] || latency > cables_[1]->latency)) {
+      cables_[1] = cable;
+    }
+  }
+
+  // Nothing if there is no pair.
+  [[nodiscard]] std::optional<Time> longest_pair(const LongestCables& others) const {
+    std::optional<Time> longest;
+    for (const std::optional<OwnCable>& one : cables_) {
+      for (const std::optional<OwnCable>& other : others.cables_) {
+        if (one && other && one->unit != other->unit)
+          longest = std::max(longest.value_or(Time{}), one->latency + other->latency);
+      }
+    }
+    return longest;
+  }
+
+ private:
+  struct OwnCable {
+    int unit;
+    Time latency;
+  };
+
+  std::array<std::optional<OwnCable>, 2> cables_;
+};
+
+// The ports of an exchange that share an anchor.
+struct AnchoredPorts {
+  double sends = 0;
+  double receives = 0;
+  LongestCables senders;
+  LongestCables receivers;
+  std::map<int, double> receives_by_unit;
+  double kept_in_units = 0;  // of what they send to the root at hand, the weight that stays within a unit
+};
 
 }  // namespace
 
 struct ShortestPaths::State {
-  Graph forward;
-  Graph backward;
   Routing routing;
-  std::unordered_map<Index, std::vector<Cost>> distances{};
+  std::vector<Attachment> attachments;  // by vertex
+  std::vector<Index> vertex_of_anchor;
+  std::vector<Digraph::Arc> arcs;
+  std::array<std::optional<PathFinder>, 2> finders;  // on the graph and on its reverse, made when first needed
+  std::vector<PathFinder::Hop> hops;
 
-  const std::vector<Cost>& distances_from(Index root) {
-    if (const auto known = distances.find(root); known != distances.end()) return known->second;
-    if (distances.size() * num_vertices(forward) > most_kept_distances) distances.clear();
-    std::vector<Cost>& distance = distances[root];
-    distance.resize(num_vertices(forward));
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): misreads Boost's reference counts
-    boost::dijkstra_shortest_paths_no_color_map(
-        forward, root, boost::weight_map(get(&Arc::cost, forward)).distance_map(distance.data()));
-    return distance;
+  void attach(int vertices, const std::vector<GraphEdge>& edges) {
+    attachments.resize(static_cast<Index>(vertices));
+    std::vector<int> degrees(attachments.size());
+    for (const GraphEdge& edge : edges) ++degrees[static_cast<Index>(edge.ends.from)];
+    for (const GraphEdge& edge : edges) {
+      const auto from = static_cast<Index>(edge.ends.from);
+      if (degrees[from] == 1 && degrees[static_cast<Index>(edge.ends.to)] > 1) attachments[from].is_host = true;
+    }
+    for (Index vertex = 0; vertex < attachments.size(); ++vertex) {
+      if (attachments[vertex].is_host) continue;
+      attachments[vertex].anchor = static_cast<Index>(vertex_of_anchor.size());
+      vertex_of_anchor.push_back(vertex);
+    }
+  }
+
+  PathFinder& finder(bool is_reversed) {
+    std::optional<PathFinder>& finder = finders[is_reversed ? 1 : 0];
+    if (finder) return *finder;
+    std::vector<Digraph::Arc> own = arcs;
+    if (is_reversed) {
+      for (Digraph::Arc& arc : own) std::swap(arc.from, arc.to);
+    }
+    return finder.emplace(Digraph(static_cast<Index>(vertex_of_anchor.size()), std::move(own)));
   }
 };
 
 ShortestPaths::ShortestPaths(int vertices, int accelerators, const std::vector<GraphEdge>& edges, Routing routing)
-    : state_(new State{make_graph(vertices, accelerators, edges, false),
-                       make_graph(vertices, accelerators, edges, true), routing}) {}
+    : state_(std::make_unique<State>()) {
+  state_->routing = routing;
+  state_->attach(vertices, edges);
+  Bandwidth slowest = Bandwidth::unlimited();
+  for (const GraphEdge& edge : edges) slowest = std::min(slowest, edge.link.bandwidth);
+  for (const GraphEdge& edge : edges) {
+    Attachment& from = state_->attachments[static_cast<Index>(edge.ends.from)];
+    Attachment& to = state_->attachments[static_cast<Index>(edge.ends.to)];
+    if (from.is_host) {
+      from.anchor = to.anchor;
+      from.up = {edge.id, edge.link.latency};
+    } else if (to.is_host) {
+      to.down = {edge.id, edge.link.latency};
+    } else {
+      const int at_accelerators = (edge.ends.from < accelerators ? 1 : 0) + (edge.ends.to < accelerators ? 1 : 0);
+      const auto slowness =
+          static_cast<PathCost>(cost_of_slowest_link * slowest.bytes_per_second / edge.link.bandwidth.bytes_per_second);
+      const PathCost cost = at_accelerators * cost_per_accelerator + cost_per_link + slowness;
+      state_->arcs.push_back({from.anchor, to.anchor, cost, edge.link.latency, edge.id});
+    }
+  }
+}
 
 ShortestPaths::~ShortestPaths() = default;
 
-// Walks towards the root, splitting the flow at each vertex over the links that lie on a shortest path.
 std::optional<Time> ShortestPaths::route(int from, int to, Flow flow, Outlet out, bool from_source) const {
-  const Graph& graph = from_source ? state_->backward : state_->forward;
-  const auto start = static_cast<Index>(from_source ? to : from);
-  const std::vector<Cost>& distance = state_->distances_from(static_cast<Index>(from_source ? from : to));
-  if (distance[start] == unreachable) return std::nullopt;
-
-  struct Arrival {
-    double weight = 0;
-    Time latency;
-  };
-  std::map<std::pair<Cost, Index>, Arrival, std::greater<>> front{{{distance[start], start}, {flow.weight, {}}}};
-  std::vector<std::pair<LinkId, double>> hops;
-  std::vector<Graph::edge_descriptor> choices;
-  while (front.begin()->first.first > 0) {
-    const Index vertex = front.begin()->first.second;
-    const Arrival arrival = front.begin()->second;
-    front.erase(front.begin());
-    choices.clear();
-    for (auto [edge, end] = out_edges(vertex, graph); edge != end; ++edge) {
-      if (distance[target(*edge, graph)] == distance[vertex] - graph[*edge].cost) choices.push_back(*edge);
-    }
-    if (state_->routing.ecmp || state_->routing.single_path) {
-      choices = {choices[hash_of(state_->routing.seed ^ flow.salt, from, to, vertex) % choices.size()]};
-    }
-    const double share = arrival.weight / static_cast<double>(choices.size());
-    for (const auto& edge : choices) {
-      Arrival& next = front[{distance[target(edge, graph)], target(edge, graph)}];
-      next = {next.weight + share, std::max(next.latency, arrival.latency + graph[edge].latency)};
-      hops.emplace_back(graph[edge].id, share);
-    }
-  }
+  if (from == to) return Time{};
+  const Attachment& near = state_->attachments[static_cast<Index>(from)];
+  const Attachment& far = state_->attachments[static_cast<Index>(to)];
+  const Routing& routing = state_->routing;
+  const HashedChoice choice(routing.seed ^ flow.salt, {from, to}, state_->vertex_of_anchor);
+  const PathFinder::Source source{from_source ? far.anchor : near.anchor, flow.weight,
+                                  near.up.latency + far.down.latency};
+  std::vector<PathFinder::Hop>& hops = state_->hops;
+  hops.clear();
+  const std::optional<Time> latency = state_->finder(from_source)
+                                          .carry(source, from_source ? near.anchor : far.anchor,
+                                                 routing.ecmp || routing.single_path ? &choice : nullptr, hops);
+  if (!latency) return std::nullopt;
   if (from_source) std::ranges::reverse(hops);
-  for (const auto& [link, weight] : hops) out.add(link, weight);
-  return front.begin()->second.latency;
+  if (near.is_host) out.add(near.up.id, flow.weight);
+  for (const PathFinder::Hop& hop : hops) out.add(hop.link, hop.weight);
+  if (far.is_host) out.add(far.down.id, flow.weight);
+  return latency;
+}
+
+// From one anchor to another goes all that the first's ports send × all that the second's receive, less the pairs that
+// are in one unit.
+std::optional<Time> ShortestPaths::spread(std::span<const Port> ports, Outlet out) const {
+  std::map<Index, AnchoredPorts> by_anchor;
+  std::map<int, std::map<AnchoredPorts*, double>> sends_by_unit;
+  for (const Port& port : ports) {
+    const Attachment& attachment = state_->attachments[static_cast<Index>(port.port)];
+    AnchoredPorts& anchored = by_anchor[attachment.anchor];
+    anchored.sends += port.sends;
+    anchored.receives += port.receives;
+    if (port.sends > 0) anchored.senders.add(port.unit, attachment.up.latency);
+    if (port.receives > 0) anchored.receivers.add(port.unit, attachment.down.latency);
+    anchored.receives_by_unit[port.unit] += port.receives;
+    sends_by_unit[port.unit][&anchored] += port.sends;
+  }
+  check_pairwise_limit(by_anchor.size());
+
+  crossing_loads(ports, std::identity{}, [&](int port, double leaving, double entering) {
+    const Attachment& attachment = state_->attachments[static_cast<Index>(port)];
+    if (!attachment.is_host) return;
+    out.add(attachment.up.id, leaving);
+    out.add(attachment.down.id, entering);
+  });
+  Time longest;
+  std::vector<PathFinder::Source> sources;
+  for (const auto& [root, destination] : by_anchor) {
+    for (const auto& [unit, receives] : destination.receives_by_unit) {
+      for (const auto& [origin, sends] : sends_by_unit[unit]) origin->kept_in_units += sends * receives;
+    }
+    sources.clear();
+    for (auto& [anchor, origin] : by_anchor) {
+      const double weight = origin.sends * destination.receives - std::exchange(origin.kept_in_units, 0);
+      if (const std::optional<Time> latency = origin.senders.longest_pair(destination.receivers))
+        sources.push_back({anchor, weight, *latency});
+    }
+    state_->hops.clear();
+    const std::optional<Time> latency = state_->finder(false).gather(sources, root, state_->hops);
+    if (!latency) return std::nullopt;
+    for (const PathFinder::Hop& hop : state_->hops) out.add(hop.link, hop.weight);
+    longest = std::max(longest, *latency);
+  }
+  return longest;
 }
 
 }  // namespace orrery::network

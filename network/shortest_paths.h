@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "network/fabric.h"
@@ -24,9 +25,12 @@ class ShortestPaths {
   ShortestPaths(const ShortestPaths&) = delete;
   ShortestPaths& operator=(const ShortestPaths&) = delete;
 
-  // Adds the route's load and returns its latency, or nothing if no path joins the two. Distances are searched from
-  // `to`, or from `from` if `from_source`, and kept; choose the end that many routes share.
+  // Adds the route's load and returns its latency, or nothing if no path joins the two. Load splits on its way to
+  // `to`, or on its way back to `from` if `from_source`. It is cheapest to choose the end that many routes share.
   [[nodiscard]] std::optional<Time> route(int from, int to, Flow flow, Outlet out, bool from_source = false) const;
+  // The same for all the messages of an exchange among `ports`, which are vertices, with load spread over all equal
+  // paths. It routes once for each destination's switch.
+  [[nodiscard]] std::optional<Time> spread(std::span<const Port> ports, Outlet out) const;
 
  private:
   struct State;

@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "network/cabling.h"
 #include "network/capacity.h"
 
 namespace orrery::network {
@@ -74,14 +75,16 @@ TieredTopology::TieredTopology(const std::vector<Tier>& tiers, int accelerators,
 
 void TieredTopology::stack(const Tier& tier, Layer layer, const std::string& key) {
   layer.level.tier = static_cast<int>(tier_names_.size());
-  layer.level.accelerators_per_port = tier.accelerators_per_port;
-  std::int64_t size = layer.level.size;
-  if (layer.domain) {
-    levels_.push_back(*layer.domain);
-    levels_.back().tier = layer.level.tier;
-    size *= layer.domain->size;
+  std::vector<Level> added = layer.inner_levels;
+  if (layer.domain) added.insert(added.begin(), *layer.domain);
+  added.push_back(layer.level);
+  std::int64_t size = 1;
+  for (Level& level : added) {
+    level.tier = layer.level.tier;
+    level.accelerators_per_port = tier.accelerators_per_port;
+    size *= level.size;
+    levels_.push_back(level);
   }
-  levels_.push_back(layer.level);
   check_places(key, accelerators_ * size);
   const int lanes = std::exchange(accelerators_, static_cast<int>(accelerators_ * size));
   const auto links = static_cast<LinkId>(layer.fabric->link_count());
@@ -139,8 +142,17 @@ std::vector<Cable> TieredTopology::uplink(int tier, int leaf, int index) const {
   return {};
 }
 
-Capacity TieredTopology::capacity(std::span<const NodeId> /*members*/, int level, Dimension dimension) const {
-  return regular_capacity(levels_, level, dimension);
+Capacity TieredTopology::capacity(std::span<const NodeId> members, int level, Dimension dimension) const {
+  Capacity capacity = regular_capacity(levels_, level, dimension);
+  const int unit = accelerators_in(levels_, level + 1);
+  const auto stacked = std::ranges::lower_bound(layers_, unit, {}, &Stacked::unit);
+  if (stacked == layers_.end() || !stacked->layer.cabling) return capacity;
+  const int sharing = stacked->sharing;
+  std::vector<int> ports(members.size());
+  std::ranges::transform(members, ports.begin(), [&](NodeId node) { return node / sharing; });
+  stacked->layer.cabling->measure({ports, accelerators_in(levels_, level) / sharing, unit / sharing, dimension},
+                                  capacity);
+  return capacity;
 }
 
 Time TieredTopology::route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const {

@@ -59,9 +59,10 @@ struct Level {
   Bandwidth bandwidth{};  // of a port, or of a link
   Time latency{};         // from an accelerator to a neighbour
   int accelerators_per_port = 1;
-  bool rails = false;          // the nearest accelerators in other units are those of the same local rank
-  bool reduces = false;        // its switches can reduce
-  bool joins_domains = false;  // it lies above the scale-up domain even if it is in the first tier
+  bool rails = false;                // the nearest accelerators in other units are those of the same local rank
+  bool reduces = false;              // its switches can reduce
+  bool joins_domains = false;        // it lies above the scale-up domain even if it is in the first tier
+  bool extends_level_below = false;  // it is a further axis of a graph, which named algorithms take as one
 };
 
 // What each member of a group can send to the others across one level, on a healthy network.

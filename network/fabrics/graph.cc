@@ -3,19 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "network/cabling.h"
 #include "network/fabrics/kinds.h"
 #include "network/link_list.h"
-#include "network/shortest_paths.h"
 
 namespace orrery::network {
 namespace {
 
 std::vector<GraphEdge> both_ways(const LinkList& list) {
   std::vector<GraphEdge> edges;
+  edges.reserve(2 * list.entries.size());
   for (const auto& [ends, link] : list.entries) {
     edges.push_back({ends, static_cast<LinkId>(edges.size()), link});
     edges.push_back({{ends.to, ends.from}, static_cast<LinkId>(edges.size()), link});
@@ -26,53 +27,49 @@ std::vector<GraphEdge> both_ways(const LinkList& list) {
 // Accelerators of the list beyond the tier's ports count as switches.
 class AnyGraph final : public Fabric {
  public:
-  AnyGraph(const LinkList& list, int ports, const TierSite& site)
-      : key_(site.key),
-        switches_(list.vertices - ports),
-        edges_(both_ways(list)),
-        paths_(list.vertices, list.accelerators, edges_, site.routing) {}
+  AnyGraph(std::shared_ptr<const Cabling> cabling, int switches, const TierSite& site)
+      : cabling_(std::move(cabling)),
+        switches_(switches),
+        key_(site.key),
+        splits_(!site.routing.ecmp && !site.routing.single_path) {}
 
-  [[nodiscard]] std::int64_t link_count() const override { return std::ssize(edges_); }
+  [[nodiscard]] std::int64_t link_count() const override { return std::ssize(cabling_->edges()); }
   [[nodiscard]] int switch_count() const override { return switches_; }
-  [[nodiscard]] Link link(LinkId id) const override { return edges_[id].link; }
-  [[nodiscard]] Ends ends(LinkId id) const override { return edges_[id].ends; }
+  [[nodiscard]] Link link(LinkId id) const override { return cabling_->edges()[id].link; }
+  [[nodiscard]] Ends ends(LinkId id) const override { return cabling_->edges()[id].ends; }
 
   [[nodiscard]] Time route(int from, int to, Flow flow, Outlet out) const override {
-    if (const std::optional<Time> latency = paths_.route(from, to, flow, out)) return *latency;
+    if (const std::optional<Time> latency = cabling_->paths().route(from, to, flow, out)) return *latency;
     throw SettingError(key_, fmt::format("has no path from accelerator {} to accelerator {}.", from, to));
   }
 
-  // The figures of the route from accelerator 0 to `neighbour`.
-  [[nodiscard]] Level level(int size, int neighbour) const {
-    struct Narrowest final : LoadSink {
-      explicit Narrowest(const AnyGraph& graph) : owner(graph) {}
-      void add(LinkId id, double weight) override { rate = std::min(rate, owner.link(id).bandwidth * (1 / weight)); }
-      const AnyGraph& owner;
-      Bandwidth rate = Bandwidth::unlimited();
-    } narrowest(*this);
-    const Time latency = size > 1 ? paths_.route(0, neighbour, {}, {narrowest, 0}).value_or(Time{}) : Time{};
-    return {.size = size, .bandwidth = narrowest.rate, .latency = latency};
+  // Routing pair by pair also names a pair that has no path.
+  [[nodiscard]] Time spread(std::span<const Port> ports, Outlet out) const override {
+    const std::optional<Time> latency = splits_ ? cabling_->paths().spread(ports, out) : std::nullopt;
+    return latency ? *latency : Fabric::spread(ports, out);
   }
 
  private:
-  std::string key_;
+  std::shared_ptr<const Cabling> cabling_;
   int switches_;
-  std::vector<GraphEdge> edges_;
-  ShortestPaths paths_;
+  std::string key_;
+  bool splits_;  // a message's load over equal paths
 };
 
 class GraphShape final : public TierShape {
  public:
   void declare(Fields& fields) override {
-    fields.optional("file", file_, "An ns-3 or SimAI topology file.");
-    fields.list("links", "Cables, each of which carries both directions.", [&](Fields& entry) {
+    fields.optional("file", file_,
+                    "An ns-3 or SimAI topology file, which lists the graph's cables in place of `links`.");
+    fields.list("links", "The graph's cables, each of which carries both directions.", [&](Fields& entry) {
       Listed& listed = links_.emplace_back();
-      entry.required("from", listed.from, "An accelerator's number, or any name for a switch.");
-      entry.required("to", listed.to, "The same for the other end.");
+      entry.required("from", listed.from, "One end of the cable: an accelerator's number, or any name for a switch.");
+      entry.required("to", listed.to, "The cable's other end: an accelerator's number, or any name for a switch.");
       declare_link(entry, listed.link);
     });
     fields.optional("domain", domain_,
-                    "Accelerators in a scale-up domain, if the graph holds those too. A SimAI file gives it.",
+                    "Accelerators in a server or other scale-up domain; 1 if all links are network links. A SimAI file "
+                    "gives it. Left out, a graph in the first tier is one domain.",
                     positive);
   }
 
@@ -85,14 +82,25 @@ class GraphShape final : public TierShape {
                          fmt::format("has links for {}, but needs {}.", counted(list.accelerators, "accelerator"),
                                      with_commas(std::int64_t{units} * site.lanes)));
     }
-    const auto graph = std::make_shared<AnyGraph>(list, units * site.lanes, site);
-    const int domain = site.lanes > 1 ? 1 : domain_.value_or(list.domain.value_or(1));
-    if (domain == 1) return {{graph->level(units, site.lanes), false, graph}};
-    if (units % domain != 0) {
+    const int ports = units * site.lanes;
+    const auto cabling =
+        std::make_shared<const Cabling>(both_ways(list), list.vertices, list.accelerators, ports, site.routing);
+    std::optional<int> domain;
+    if (site.lanes == 1) domain = domain_ ? domain_ : list.domain;
+    if (units % domain.value_or(1) != 0) {
       throw SettingError(site.key, fmt::format("has {}, which do not make whole domains of {}.",
-                                               counted(units, "accelerator"), domain));
+                                               counted(units, "accelerator"), domain.value_or(1)));
     }
-    return {{graph->level(units / domain, domain), false, graph, graph->level(domain, 1)}};
+    std::vector<Level> levels;
+    if (domain > 1) levels = cabling->levels(1, *domain);
+    for (Level level : cabling->levels(domain.value_or(site.lanes), ports)) {
+      level.joins_domains = domain.has_value();
+      levels.push_back(level);
+    }
+    return {{.level = levels.back(),
+             .fabric = std::make_shared<AnyGraph>(cabling, list.vertices - ports, site),
+             .inner_levels = {levels.begin(), levels.end() - 1},
+             .cabling = cabling}};
   }
 
  private:
@@ -104,23 +112,23 @@ class GraphShape final : public TierShape {
 
   [[nodiscard]] LinkList listed_links(const TierSite& site) const {
     LinkList list;
-    std::map<std::string, int> switches;
-    for (const Listed& listed : links_) {
-      for (const std::string& end : {listed.from, listed.to}) {
-        const std::optional<std::int64_t> number = parse_integer(end);
-        if (number && (*number < 0 || *number >= max_accelerators)) {
-          throw SettingError(site.key + ".links", fmt::format("names accelerator {}, which is out of range.", end));
-        }
-        if (number) list.accelerators = std::max(list.accelerators, static_cast<int>(*number) + 1);
-        if (!number) switches.try_emplace(end, switches.size());
-      }
-    }
+    std::unordered_map<std::string_view, int> switches;
+    // Until the accelerators have been counted, switch k is -1 - k.
     const auto vertex = [&](const std::string& end) {
       const std::optional<std::int64_t> number = parse_integer(end);
-      return number ? static_cast<int>(*number) : list.accelerators + switches.at(end);
+      if (!number) return -1 - switches.try_emplace(end, switches.size()).first->second;
+      if (*number < 0 || *number >= max_accelerators)
+        throw SettingError(site.key + ".links", fmt::format("names accelerator {}, which is out of range.", end));
+      list.accelerators = std::max(list.accelerators, static_cast<int>(*number) + 1);
+      return static_cast<int>(*number);
     };
-    list.vertices = list.accelerators + static_cast<int>(switches.size());
     for (const Listed& listed : links_) list.entries.push_back({{vertex(listed.from), vertex(listed.to)}, listed.link});
+    for (LinkList::Entry& entry : list.entries) {
+      for (int* end : {&entry.ends.from, &entry.ends.to}) {
+        if (*end < 0) *end = list.accelerators - 1 - *end;
+      }
+    }
+    list.vertices = list.accelerators + static_cast<int>(switches.size());
     return list;
   }
 

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <map>
+
+#include "network/backends/instant_queue.h"
 #include "network/backends/max_min.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scenarios.h"
@@ -38,6 +42,89 @@ TEST(MaxMin, ABoundLeavesTheRestToOthersAndPriorityComesFirst) {
   solver.add(2, use, 4, 1);
   solver.solve();
   EXPECT_THAT((std::array{solver.value(0), solver.value(1), solver.value(2)}), ElementsAre(1, 5, 4));
+}
+
+struct Rival {
+  std::vector<Load> loads;
+  double bound;
+  int priority;
+};
+
+// Values are max-min fair if they fit, and each is at its bound or is the largest of its priority in a constraint that
+// it and those of no lower priority fill.
+void expect_fair(const MaxMin& solver, const std::map<Index, Rival>& rivals, std::span<const double> capacities) {
+  for (const auto& [index, rival] : rivals) {
+    bool is_held = solver.value(index) == rival.bound;
+    for (const Load& own : rival.loads) {
+      double used = 0;
+      double largest = 0;
+      for (const auto& [other, peer] : rivals) {
+        const auto load = std::ranges::find(peer.loads, own.link, &Load::link);
+        if (load == peer.loads.end() || peer.priority < rival.priority) continue;
+        used += solver.value(other) * static_cast<double>(load->weight) / unit_weight;
+        if (peer.priority == rival.priority) largest = std::max(largest, solver.value(other));
+      }
+      ASSERT_LE(used, capacities[own.link] * (1 + 1e-9));
+      is_held = is_held || (used >= capacities[own.link] * (1 - 1e-9) && solver.value(index) >= largest * (1 - 1e-9));
+    }
+    ASSERT_TRUE(is_held);
+  }
+}
+
+TEST(MaxMin, ValuesAreFairAndDoNotDependOnHistoryOrNumbering) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    test::Dice dice(seed);
+    std::vector<double> capacities(static_cast<Index>(1 + dice.below(8)));
+    MaxMin solver;
+    for (double& capacity : capacities) {
+      capacity = dice.pick({1.0, 3.0, 10.0, 10.7});
+      solver.add_constraint(capacity);
+    }
+    std::map<Index, Rival> rivals;
+    for (int change = 0; change < 100; ++change) {
+      const auto index = static_cast<Index>(dice.below(20));
+      if (rivals.erase(index) > 0) {
+        solver.remove(index);
+      } else {
+        Rival& rival = rivals[index];
+        rival = {{}, dice.pick({unbounded, unbounded, 1.0, 0.1}), dice.one_in(8) ? 1 : 0};
+        for (Index link = 0; link < capacities.size(); ++link) {
+          if (dice.one_in(3)) rival.loads.push_back({link, unit_weight * dice.pick({1, 3, 3, 6}) / 3});
+        }
+        solver.add(index, rival.loads, rival.bound, rival.priority);
+      }
+      if (dice.one_in(2)) continue;
+      solver.solve();
+      expect_fair(solver, rivals, capacities);
+      MaxMin fresh;
+      for (const double capacity : capacities) fresh.add_constraint(capacity);
+      for (auto rival = rivals.rbegin(); rival != rivals.rend(); ++rival)
+        fresh.add(19 - rival->first, rival->second.loads, rival->second.bound, rival->second.priority);
+      fresh.solve();
+      for (const auto& [variable, rival] : rivals) ASSERT_EQ(solver.value(variable), fresh.value(19 - variable));
+    }
+  }
+}
+
+TEST(InstantQueue, GivesEveryNumberBackInOrderOfTime) {
+  test::Dice dice(1);
+  InstantQueue queue;
+  std::multimap<Time, Index> expected;
+  for (Index number = 0; number < 20'000; ++number) {
+    const Time when{dice.below(1000)};
+    queue.push(when, number);
+    expected.emplace(when, number);
+    while (!expected.empty() && (dice.one_in(3) || number == 19'999)) {
+      ASSERT_EQ(queue.next(), expected.begin()->first);
+      const auto [first, last] = expected.equal_range(queue.next());
+      const auto entry = std::find_if(first, last, [&](const auto& one) { return one.second == queue.peek(); });
+      ASSERT_NE(entry, last);
+      ASSERT_EQ(queue.pop(), entry->second);
+      expected.erase(entry);
+    }
+  }
+  EXPECT_TRUE(queue.empty());
 }
 
 TEST(IdealBackend, MessagesNeverMeet) {
