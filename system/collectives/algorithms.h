@@ -13,10 +13,13 @@ std::optional<Schedule> halving_doubling(const Request& request);
 std::optional<Schedule> double_binary_tree(const Request& request);
 
 inline std::vector<Algorithm> built_in_algorithms() {
-  return {{"ring", ring},
-          {"direct", [](const Request& request) { return direct(request); }},
-          {"halving_doubling", halving_doubling},
-          {"double_binary_tree", double_binary_tree}};
+  const auto direct_with = [](int window) -> Scheduler {
+    return [window](const Request& request) { return direct(request, window); };
+  };
+  return {{.name = "ring", .schedule = ring},
+          {.name = "direct", .schedule = direct_with(0), .sends_directly = true, .numbered = direct_with},
+          {.name = "halving_doubling", .schedule = halving_doubling},
+          {.name = "double_binary_tree", .schedule = double_binary_tree}};
 }
 
 // Pieces that algorithms are made of.
@@ -28,8 +31,8 @@ Schedule backwards(Schedule schedule, bool reduces);
 // Replaces each member's weight with the mean over its set in a dimension.
 void average_along(std::vector<double>& weights, network::Dimension dimension);
 
-// Data flows through `stages` in pieces, and each stage passes a piece on as it takes the next.
-// The first `reducing` stages add in what they receive.
-Schedule pipeline(const std::vector<network::Pairs>& stages, double bytes, std::size_t reducing = 0);
+// Data flows through `hops` in pieces, and each hop passes a piece on as it takes the next.
+// The first `reducing` hops add in what they receive.
+Schedule pipeline(const std::vector<network::Pairs>& hops, double bytes, std::size_t reducing = 0);
 
 }  // namespace orrery::system

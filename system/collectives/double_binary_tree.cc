@@ -43,12 +43,12 @@ std::vector<Pairs> levels(int ranks) {
 std::optional<Schedule> double_binary_tree(const Request& request) {
   if (request.op != Collective::all_reduce && request.op != Collective::barrier) return std::nullopt;
   const std::vector<Pairs> down = levels(request.ranks);
-  std::vector<Pairs> stages(down.rbegin(), down.rend());
-  for (Pairs& stage : stages) {
-    for (auto& [from, to] : stage.list) std::swap(from, to);
+  std::vector<Pairs> hops(down.rbegin(), down.rend());
+  for (Pairs& hop : hops) {
+    for (auto& [from, to] : hop.list) std::swap(from, to);
   }
-  stages.insert(stages.end(), down.begin(), down.end());
-  return pipeline(stages, request.op == Collective::barrier ? 0 : request.size / 2, down.size());
+  hops.insert(hops.end(), down.begin(), down.end());
+  return pipeline(hops, request.op == Collective::barrier ? 0 : request.size / 2, down.size());
 }
 
 }  // namespace orrery::system

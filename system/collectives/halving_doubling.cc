@@ -12,15 +12,17 @@ namespace {
 using network::Exchange;
 using network::Shift;
 
-bool is_power_of_two(int ranks) { return std::has_single_bit(static_cast<unsigned>(ranks)); }
+network::Traffic partners(int ranks, Exchange if_power_of_two, Shift otherwise) {
+  if (std::has_single_bit(static_cast<unsigned>(ranks))) return {{if_power_of_two}};
+  return {{otherwise}};
+}
 
 // Each rank sends all that it holds, so that what it holds doubles. The largest message goes to the nearest partner.
 Schedule doubling(int ranks, double slice) {
   Schedule schedule;
   for (int held = 1; held < ranks; held *= 2) {
-    const network::Pattern pattern =
-        is_power_of_two(ranks) ? network::Pattern(Exchange{ranks / held / 2}) : Shift{held};
-    schedule.push_back({.traffic = {{pattern}}, .bytes = slice * std::min(held, ranks - held)});
+    schedule.push_back({.traffic = partners(ranks, Exchange{ranks / held / 2}, Shift{held}),
+                        .bytes = slice * std::min(held, ranks - held)});
   }
   return schedule;
 }
@@ -30,8 +32,7 @@ Schedule by_bits(int ranks, double slice) {
   Schedule schedule;
   for (int bit = 1; bit < ranks; bit *= 2) {
     const int slices = ranks / (2 * bit) * bit + std::max(0, ranks % (2 * bit) - bit);
-    const network::Pattern pattern = is_power_of_two(ranks) ? network::Pattern(Exchange{bit}) : Shift{bit};
-    schedule.push_back({.traffic = {{pattern}}, .bytes = slice * slices});
+    schedule.push_back({.traffic = partners(ranks, Exchange{bit}, Shift{bit}), .bytes = slice * slices});
   }
   return schedule;
 }

@@ -56,22 +56,22 @@ class Reader {
     return static_cast<int>(*value);
   }
 
-  Index slot(std::vector<GroupId>& slots, Rank from, Rank to, int channel) {
+  SlotId slot(std::vector<GroupId>& slots, Rank from, Rank to, int channel) {
     const auto [entry, is_new] = channels_.try_emplace({from, to, channel});
     if (is_new) entry->second = job_.channel(job_.name(fmt::format("channel {}", channel)), from, to);
     if (std::ranges::find(slots, entry->second) == slots.end()) slots.push_back(entry->second);
-    return static_cast<Index>(std::ranges::find(slots, entry->second) - slots.begin());
+    return SlotId::at(std::ranges::find(slots, entry->second) - slots.begin());
   }
 
   void read_gpu(pugi::xml_node gpu, Rank rank) {
     constexpr int any = 1 << 30;
     workload::ProgramBuilder program;
     std::vector<GroupId> slots;
-    std::map<std::pair<int, int>, Index> last_op;
-    std::vector<std::pair<pugi::xml_node, Index>> waiting;
+    std::map<std::pair<int, int>, OpId> last_op;
+    std::vector<std::pair<pugi::xml_node, OpId>> waiting;
     for (const pugi::xml_node block : gpu.children("tb")) {
       const int channel = number(block, "chan", 0, any);
-      Index previous = no_index;
+      OpId previous;
       for (const pugi::xml_node step : block.children("step")) {
         const std::string type = step.attribute("type").value();
         const bool receives = type == "r" || type == "rcs" || type == "rrc" || type == "rrs" || type == "rrcs";
@@ -82,11 +82,11 @@ class Reader {
         previous = program.add(workload::Task{.name = type}, {previous});
         if (number(step, "depid", -1, any) >= 0) waiting.emplace_back(step, previous);
         if (receives) {
-          const Index from = slot(slots, number(block, "recv", 0, ranks_ - 1), rank, channel);
+          const SlotId from = slot(slots, number(block, "recv", 0, ranks_ - 1), rank, channel);
           previous = program.add({.kind = TaskKind::receive, .name = type, .slot = from}, {previous});
         }
         if (sends) {
-          const Index to = slot(slots, rank, number(block, "send", 0, ranks_ - 1), channel);
+          const SlotId to = slot(slots, rank, number(block, "send", 0, ranks_ - 1), channel);
           previous = program.add(
               {.kind = TaskKind::send, .name = type, .slot = to, .bytes = {number(step, "cnt", 0, any)}}, {previous});
         }

@@ -3,18 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <array>
 #include <tuple>
 
 #include "core/text.h"
 #include "system/collectives/algorithms.h"
-#include "system/collectives/themis.h"
+#include "system/collectives/policies/chunking.h"
+#include "system/collectives/policies/tier_order.h"
 
 namespace orrery::system {
 namespace {
 
 constexpr int reduction_passes = 3;  // two reads and a write
+
+using Axis = GroupShape::Axis;
 
 bool works_by_tier(Collective op) { return !has_root(op) && op != Collective::barrier; }
 
@@ -23,44 +25,58 @@ bool is_flat(const Method& method) {
          (!method.algorithms.empty() && method.algorithms.front().takes_whole_group);
 }
 
-// What a chunk does along one axis.
-struct TierLeg {
-  enum class Queues : std::uint8_t { all, first_half, second_half };
+// The axes that an algorithm runs along in turn. Those of a grid that is written as a graph count as one.
+std::vector<Axis> axes_in_turn(const GroupShape& shape, std::span<const network::Level> levels) {
+  std::vector<Axis> axes;
+  for (const Axis& axis : shape.axes) {
+    const bool extends_last =
+        !axes.empty() && std::all_of(levels.begin() + axes.back().level + 1, levels.begin() + axis.level + 1,
+                                     [](const network::Level& level) { return level.extends_level_below; });
+    if (extends_last) {
+      axes.back().dimension.size *= axis.dimension.size;
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
 
-  Collective op;
-  std::size_t axis;
-  double size;
-  Queues queues = Queues::all;
+// An all-reduce goes out through the first half of a tier's queues, and comes back through the second.
+enum class QueueRange : std::uint8_t { all, first_half, second_half };
+
+struct QueuedLeg {
+  TierLeg leg;
+  QueueRange queues;
 };
 
 class PlanMaker {
  public:
-  PlanMaker(const CollectiveSettings& settings, std::span<const network::Level> levels, Time quantum,
+  PlanMaker(const CollectiveSettings& settings, const network::Topology& topology, Time quantum,
             Communicator& communicator, Plan& plan)
       : settings_(settings),
-        levels_(levels),
+        topology_(topology),
         quantum_(quantum),
         communicator_(communicator),
         plan_(plan),
         call_(plan.call),
         method_(settings.method(call_.op, communicator.is_subgroup)),
         flat_(is_flat(method_) || !works_by_tier(call_.op)),
-        axes_(communicator.shape.axes) {
-    if (flat_) axes_ = {{{1, communicator.shape.size}, axes_.back().level}};
-  }
+        axes_(flat_ ? std::vector<Axis>{{{1, communicator.shape.size}, 0}}
+                    : axes_in_turn(communicator.shape, topology.levels())),
+        chunking_(settings.rounds_down ? astra_sim_chunking(settings) : even_chunking(settings)),
+        tier_order_(tier_order()) {}
 
   void make() {
-    const double chunk = cut();
-    std::vector<std::size_t> order(axes_.size());
-    std::iota(order.begin(), order.end(), 0);
-    const bool balances = settings_.themis && axes_.size() > 1 && call_.op != Collective::all_to_all;
-    Themis themis(axes_.size(), [&](const std::size_t axis, double size) { return busy_seconds(axis, size); });
-    std::vector<std::array<Index, 3>> dealt(axes_.size());
-    for (Index i = 0; i < plan_.chunks; ++i) {
-      if (balances) order = themis.order(chunk * (call_.op == Collective::all_gather ? communicator_.shape.size : 1));
-      for (const TierLeg& leg : legs(order, chunk)) {
-        if (balances) themis.add(leg.axis, busy_seconds(leg));
-        visit(leg, dealt[leg.axis][static_cast<std::size_t>(leg.queues)]++);
+    const Chunks chunks = chunking_->cut(call_.op, call_.bytes);
+    const double largest = chunks.size * (call_.op == Collective::all_gather ? communicator_.shape.size : 1);
+    plan_.chunks = chunks.count;
+    std::vector<std::array<Index, 3>> visits_so_far(axes_.size());  // by axis and range of queues
+    for (Index chunk = 0; chunk < chunks.count; ++chunk) {
+      for (const auto& [leg, queues] : legs(tier_order_->axes_for(largest), chunks.size)) {
+        Index& earlier = visits_so_far[leg.axis][static_cast<std::size_t>(queues)];
+        tier_order_->add(leg);
+        visit(leg, queue_in(queues, earlier));
+        ++earlier;
       }
     }
     communicator_.queues =
@@ -68,65 +84,65 @@ class PlanMaker {
   }
 
  private:
-  [[nodiscard]] double rounded(double bytes) const {
-    return settings_.rounds_down ? std::floor(bytes * (1 + 1e-15)) : bytes;
-  }
-
-  // Sets the number of chunks, and returns their size.
-  double cut() {
-    const double size = call_.bytes.real();
-    const double chunk = rounded(size / settings_.chunks);
-    plan_.chunks = static_cast<Index>(settings_.chunks);
-    if (call_.op != Collective::barrier && call_.op != Collective::all_gather &&
-        chunk < settings_.smallest_chunk.real()) {
-      return settings_.smallest_chunk.real();
-    }
-    if (chunk == 0) plan_.chunks = 1;
-    if (chunk > 0 && settings_.rounds_down) plan_.chunks = static_cast<Index>(std::ceil(size / chunk));
-    return chunk == 0 ? size : chunk;
+  // An all-to-all is the same size in every tier, so its order has nothing to balance.
+  [[nodiscard]] std::unique_ptr<TierOrder> tier_order() const {
+    if (!settings_.themis || axes_.size() == 1 || call_.op == Collective::all_to_all) return fixed_order(axes_.size());
+    return themis_order(axes_.size(), [this](const TierLeg& leg) { return busy_seconds(leg); });
   }
 
   [[nodiscard]] const Algorithm& algorithm(std::size_t axis) const {
-    const auto tier = static_cast<std::size_t>(flat_ ? 0 : levels_[static_cast<Index>(axes_[axis].level)].tier);
-    return method_.algorithms[std::min(tier, method_.algorithms.size() - 1)];
-  }
-
-  // An all-reduce scatters on its way out, where the tier's algorithm can, and gathers on its way back.
-  [[nodiscard]] std::vector<TierLeg> legs(const std::vector<std::size_t>& order, double size) const {
-    std::vector<TierLeg> out;
-    std::vector<TierLeg> back;
-    const bool scatters = call_.op == Collective::all_reduce && method_.hierarchy != Hierarchy::full;
-    for (std::size_t i = 0; i < order.size(); ++i) {
-      const std::size_t axis = order[call_.op == Collective::all_gather ? order.size() - 1 - i : i];
-      const int members = axes_[axis].dimension.size;
-      const bool splits = scatters && (i + 1 < order.size() || (settings_.themis && i > 0)) &&
-                          algorithm(axis).schedule({Collective::reduce_scatter, 2, 0}).has_value();
-      out.push_back({splits ? Collective::reduce_scatter : call_.op, axis, size,
-                     scatters ? TierLeg::Queues::first_half : TierLeg::Queues::all});
-      if (out.back().op == Collective::reduce_scatter) size = rounded(size / members);
-      if (out.back().op == Collective::all_gather) size *= members;
-      if (splits) back.push_back({Collective::all_gather, axis, size, TierLeg::Queues::second_half});
-    }
-    // What comes back is what was scattered, less what rounding lost.
-    for (auto leg = back.rbegin(); leg != back.rend(); ++leg) {
-      out.push_back({leg->op, leg->axis, size, leg->queues});
-      size *= axes_[leg->axis].dimension.size;
-    }
-    return out;
-  }
-
-  [[nodiscard]] Schedule schedule(const TierLeg& leg) const {
-    const Algorithm& chosen = algorithm(leg.axis);
-    Request request{leg.op, axes_[leg.axis].dimension.size, leg.size, call_.root};
+    const auto tier = static_cast<std::size_t>(axes_[axis].capacity.tier);
+    const Algorithm& chosen = method_.algorithms[std::min(tier, method_.algorithms.size() - 1)];
     if (chosen.takes_whole_group && !flat_) {
       throw SettingError(method_.key,
                          fmt::format("names {} for one tier, but it spans them all. Name it alone.", chosen.name));
     }
-    if (chosen.takes_whole_group)
-      request = {leg.op,  request.ranks, leg.size,       call_.root, &communicator_.shape,
-                 levels_, call_.senders, call_.receivers};
+    return chosen;
+  }
+
+  [[nodiscard]] bool can_scatter(std::size_t axis) const {
+    return algorithm(axis)
+        .schedule({.op = Collective::reduce_scatter, .ranks = 2, .size = 0, .topology = &topology_})
+        .has_value();
+  }
+
+  // An all-reduce scatters on its way out, where the tier's algorithm can, and gathers on its way back.
+  [[nodiscard]] std::vector<QueuedLeg> legs(std::vector<std::size_t> order, double size) const {
+    if (call_.op == Collective::all_gather) std::ranges::reverse(order);
+    const bool scatters = call_.op == Collective::all_reduce && method_.hierarchy != Hierarchy::full;
+    std::vector<QueuedLeg> all;
+    std::vector<std::size_t> scattered;
+    for (const std::size_t axis : order) {
+      const bool splits = scatters && (axis != order.back() || tier_order_->splits_last_tier()) && can_scatter(axis);
+      const Collective op = splits ? Collective::reduce_scatter : call_.op;
+      all.push_back({{op, axis, size}, scatters ? QueueRange::first_half : QueueRange::all});
+      if (op == Collective::reduce_scatter) size = chunking_->round(size / axes_[axis].dimension.size);
+      if (op == Collective::all_gather) size *= axes_[axis].dimension.size;
+      if (splits) scattered.push_back(axis);
+    }
+    // What comes back is what was scattered, less what rounding lost.
+    for (auto axis = scattered.rbegin(); axis != scattered.rend(); ++axis) {
+      all.push_back({{Collective::all_gather, *axis, size}, QueueRange::second_half});
+      size *= axes_[*axis].dimension.size;
+    }
+    return all;
+  }
+
+  [[nodiscard]] Schedule schedule(const TierLeg& leg) const {
+    const Algorithm& chosen = algorithm(leg.axis);
+    Request request{.op = leg.op,
+                    .ranks = axes_[leg.axis].dimension.size,
+                    .size = leg.size,
+                    .root = call_.root,
+                    .topology = &topology_};
+    if (chosen.takes_whole_group) {
+      request.shape = &communicator_.shape;
+      request.levels = topology_.levels();
+      request.senders = call_.senders;
+      request.receivers = call_.receivers;
+    }
     std::optional<Schedule> steps = chosen.schedule(request);
-    if (!steps && method_.key.ends_with(name_of(call_.op))) {
+    if (!steps && method_.is_for_one_op) {
       throw SettingError(method_.key, fmt::format("names {}, which has no {}. Try direct or halving_doubling.",
                                                   chosen.name, name_of(leg.op)));
     }
@@ -134,29 +150,31 @@ class PlanMaker {
     return std::move(steps).value_or(Schedule{});
   }
 
-  // How long a leg keeps each member's links busy.
+  // A member's messages follow one another through its port, unless each has a link of its own.
   [[nodiscard]] double busy_seconds(const TierLeg& leg) const {
-    const network::Level& level = levels_[static_cast<Index>(axes_[leg.axis].level)];
+    const Axis& axis = axes_[leg.axis];
     double bytes = 0;
     for (const Step& step : schedule(leg)) {
       const bool fans_out = std::holds_alternative<network::Everyone>(step.traffic.front().pattern);
-      const double messages =
-          fans_out ? axes_[leg.axis].dimension.size - 1.0 : static_cast<double>(step.traffic.size());
-      bytes += step.bytes * static_cast<double>(step.repeat) * (level.wiring == network::Wiring::full ? 1 : messages);
+      const double messages = fans_out ? axis.dimension.size - 1.0 : static_cast<double>(step.traffic.size());
+      const double in_series = axis.capacity.wiring == network::Wiring::full ? 1 : messages;
+      bytes += step.bytes * static_cast<double>(step.repeat) * in_series;
     }
-    return bytes / level.bandwidth.bytes_per_second;
-  }
-  [[nodiscard]] double busy_seconds(std::size_t axis, double size) const {
-    return busy_seconds({Collective::reduce_scatter, axis, size});
+    return bytes / axis.capacity.narrowest.bytes_per_second;
   }
 
-  void visit(const TierLeg& leg, Index turn) {
+  // Visits are dealt round the queues of their range.
+  [[nodiscard]] Index queue_in(QueueRange range, Index earlier_visits) const {
     const auto queues = static_cast<Index>(settings_.queues);
     const Index half = queues / 2;
-    Index queue = turn % queues;
-    if (half > 0 && leg.queues == TierLeg::Queues::first_half) queue = turn % half;
-    if (half > 0 && leg.queues == TierLeg::Queues::second_half) queue = half + turn % (queues - half);
-    const bool reversed = half > 0 && queue >= half;
+    if (half == 0 || range == QueueRange::all) return earlier_visits % queues;
+    return range == QueueRange::first_half ? earlier_visits % half : half + earlier_visits % (queues - half);
+  }
+
+  // The second half of the queues go round rings the other way.
+  void visit(const TierLeg& leg, Index queue) {
+    const auto queues = static_cast<Index>(settings_.queues);
+    const bool reversed = queues > 1 && queue >= queues / 2;
     const auto [entry, is_new] =
         phases_.try_emplace({leg.op, leg.axis, leg.size, reversed}, static_cast<Index>(phases_.size()));
     if (is_new) plan_.phases.push_back(phase(leg, reversed));
@@ -183,11 +201,10 @@ class PlanMaker {
       for (network::Part& part : step.traffic) {
         if (auto* shift = std::get_if<network::Shift>(&part.pattern); shift != nullptr && reversed)
           shift->by = -shift->by;
-        const bool is_direct =
-            std::holds_alternative<network::Everyone>(part.pattern) || chosen.name.starts_with("direct");
+        const bool is_direct = std::holds_alternative<network::Everyone>(part.pattern) || chosen.sends_directly;
         if (!chosen.takes_whole_group) place(part, leg.axis, is_direct);
       }
-      const double bytes = rounded(step.bytes);
+      const double bytes = chunking_->round(step.bytes);
       Time pause = delay;
       if (step.reduces && settings_.reduction_bandwidth) {
         pause += quantised(bytes / settings_.reduction_bandwidth->bytes_per_second, quantum_) * reduction_passes;
@@ -202,14 +219,16 @@ class PlanMaker {
   }
 
   const CollectiveSettings& settings_;
-  std::span<const network::Level> levels_;
+  const network::Topology& topology_;
   Time quantum_;
   Communicator& communicator_;
   Plan& plan_;
   const Call& call_;
   const Method& method_;
   bool flat_;
-  std::vector<GroupShape::Axis> axes_;
+  std::vector<Axis> axes_;
+  std::unique_ptr<Chunking> chunking_;
+  std::unique_ptr<TierOrder> tier_order_;
   std::map<std::tuple<Collective, std::size_t, double, bool>, Index> phases_;
 };
 
@@ -225,7 +244,7 @@ Plan Planner::plan(Call call, Communicator& communicator) {
   } else if (!file.empty()) {
     plan.imported = imported(file, plan.call, communicator.shape.size);
   } else {
-    PlanMaker(settings_, topology_.levels(), quantum_, communicator, plan).make();
+    PlanMaker(settings_, topology_, quantum_, communicator, plan).make();
   }
   return plan;
 }

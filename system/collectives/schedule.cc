@@ -33,21 +33,21 @@ void average_along(std::vector<double>& weights, network::Dimension dimension) {
       });
 }
 
-// Stage s carries piece p in round s + p.
-Schedule pipeline(const std::vector<network::Pairs>& stages, double bytes, std::size_t reducing) {
+// Hop s carries piece p in round s + p.
+Schedule pipeline(const std::vector<network::Pairs>& hops, double bytes, std::size_t reducing) {
   constexpr double smallest_piece = 256 << 10;
   constexpr double most_pieces = 128;
   const auto pieces = static_cast<std::size_t>(std::clamp(bytes / smallest_piece, 1.0, most_pieces));
   Schedule schedule;
-  for (std::size_t round = 0; round + 1 < stages.size() + pieces; ++round) {
-    if (round >= stages.size() && round < pieces) {  // every stage is still busy
+  for (std::size_t round = 0; round + 1 < hops.size() + pieces; ++round) {
+    if (round >= hops.size() && round < pieces) {  // every hop is still busy
       ++schedule.back().repeat;
       continue;
     }
     const std::size_t first = round < pieces ? 0 : round - pieces + 1;
     network::Pairs busy;
-    for (std::size_t stage = first; stage <= round && stage < stages.size(); ++stage) {
-      busy.list.insert(busy.list.end(), stages[stage].list.begin(), stages[stage].list.end());
+    for (std::size_t hop = first; hop <= round && hop < hops.size(); ++hop) {
+      busy.list.insert(busy.list.end(), hops[hop].list.begin(), hops[hop].list.end());
     }
     schedule.push_back(
         {.traffic = {{std::move(busy)}}, .bytes = bytes / static_cast<double>(pieces), .reduces = first < reducing});

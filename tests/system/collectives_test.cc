@@ -93,10 +93,10 @@ workload::Job all_at_once(int ranks, const std::function<std::vector<workload::T
     workload::ProgramBuilder program;
     for (workload::Task task : std::ranges::count(members, rank) > 0 ? tasks(rank) : std::vector<workload::Task>{}) {
       task.kind = TaskKind::collective;
-      task.slot = 0;
+      task.slot = SlotId::at(0);
       task.stream = program.stream("stream");
       // A second of compute follows the collective named "marked", so that the step time shows when that ended.
-      const Index op = program.add(task);
+      const OpId op = program.add(task);
       if (task.name == "marked") program.add({.kind = TaskKind::compute, .recorded = 1000_ms}, {op});
     }
     job.rank(job.program(std::move(program).build()), {group});

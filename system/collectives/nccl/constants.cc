@@ -9,7 +9,7 @@
 namespace orrery::system::nccl {
 namespace {
 
-constexpr Range efficiency{0.001, 1};
+constexpr Range efficiency_range{0.001, 1};
 
 void declare_subset(Fields& fields, std::string_view key, std::vector<std::string>& chosen,
                     const std::vector<std::string>& names, std::string_view help) {
@@ -23,58 +23,70 @@ void declare_subset(Fields& fields, std::string_view key, std::vector<std::strin
 }
 
 void declare(Fields& fields, Protocol& protocol) {
-  fields.optional("launch", protocol.launch, "Paid once by a collective.");
-  fields.optional("hop", protocol.hop, "Added to the links' latency by each hop within a scale-up domain.");
-  fields.optional("network_hop", protocol.network_hop, "The same between domains.");
-  fields.optional("efficiency", protocol.efficiency, "The share of the scale-up bandwidth that carries data.",
-                  efficiency);
-  fields.optional("network_efficiency", protocol.network_efficiency, "The same between domains.", efficiency);
+  fields.optional("launch", protocol.launch, "The time to launch a ring or tree collective with this protocol.");
+  fields.optional("hop", protocol.hop, "What each hop within a scale-up domain adds to the links' latency.");
+  fields.optional("network_hop", protocol.network_hop,
+                  "What each hop between scale-up domains adds to the links' latency.");
+  fields.optional("efficiency", protocol.efficiency,
+                  "The share of the scale-up bandwidth that carries data with this protocol.", efficiency_range);
+  fields.optional("network_efficiency", protocol.network_efficiency,
+                  "The share of the bandwidth between scale-up domains that carries data with this protocol.",
+                  efficiency_range);
 }
 
 void declare(Fields& fields, Constants::Tree& tree) {
-  fields.optional("network_hop", tree.network_hop, "Added to the protocol's `network_hop`.");
-  fields.optional("efficiency", tree.efficiency, "Multiplies the protocol's `efficiency`.", efficiency);
+  fields.optional("network_hop", tree.network_hop,
+                  "What a tree's hop between domains adds to the protocol's `network_hop`.");
+  fields.optional("efficiency", tree.efficiency,
+                  "The share of the protocol's `efficiency` that a tree reaches within a domain.", efficiency_range);
   fields.optional("network_efficiency", tree.network_efficiency,
-                  "Multiplies the protocol's `network_efficiency`, among more than two domains.", efficiency);
+                  "The share of the protocol's `network_efficiency` that a tree reaches among more than two domains.",
+                  efficiency_range);
 }
 
 void declare(Fields& fields, Constants::Nvls& nvls) {
-  fields.optional("launch", nvls.launch, "Paid once by a collective.");
-  fields.optional("fill", nvls.fill, "The most time that filling the pipeline takes, for each member of a domain.");
-  fields.optional("efficiency", nvls.efficiency, "The share of the scale-up bandwidth that carries data.", efficiency);
+  fields.optional("launch", nvls.launch, "The time to launch an all-reduce that uses NVLS.");
+  fields.optional("fill", nvls.fill, "The most time that filling NVLS's pipeline takes, for each member of a domain.");
+  fields.optional("efficiency", nvls.efficiency, "The share of the scale-up bandwidth that carries data with NVLS.",
+                  efficiency_range);
 }
 
 void declare(Fields& fields, Constants::AllToAll& exchange) {
-  fields.optional("launch", exchange.launch, "Paid once by a collective.");
-  fields.optional("peer", exchange.peer, "Paid for each peer in the same scale-up domain.");
+  fields.optional("launch", exchange.launch, "The time to launch an all-to-all, a gather or a scatter.");
+  fields.optional("peer", exchange.peer, "What each peer in the same scale-up domain adds to an all-to-all's latency.");
   fields.optional("network_peer", exchange.network_peer,
                   "The time to post a message to another domain, which overlaps with the transfer.");
-  fields.optional("fill", exchange.fill, "The most time that filling the pipeline takes.");
-  fields.optional("efficiency", exchange.efficiency, "Multiplies both efficiencies of `simple`.", efficiency);
-  fields.optional("local_copy", exchange.local_copy, "The time to copy a rank's own slice ÷ the time to send it.",
-                  fraction);
+  fields.optional("fill", exchange.fill, "The most time that filling an all-to-all's pipeline takes.");
+  fields.optional(
+      "efficiency", exchange.efficiency,
+      "The share of the `simple` protocol's bandwidth that an all-to-all reaches, within domains and between them.",
+      efficiency_range);
+  fields.optional("local_copy", exchange.local_copy,
+                  "In an all-to-all, the time to copy a rank's own slice ÷ the time to send it.", fraction);
 }
 
 }  // namespace
 
 void declare(Fields& fields, Constants& constants) {
-  fields.optional("version", constants.version, "A label: the release that the constants describe.");
+  fields.optional("version", constants.version, "The release of NCCL that the constants describe. It is only a label.");
   declare_subset(fields, "algorithms", constants.algorithms, kind_names,
-                 "Those that an all-reduce may use, as with NCCL_ALGO. If none can run, it uses rings.");
+                 "The algorithms that an all-reduce may use, as with NCCL_ALGO. If none can run, it uses rings.");
   declare_subset(fields, "protocols", constants.protocols, protocol_names,
-                 "Those that rings and trees may use, as with NCCL_PROTO.");
+                 "The protocols that rings and trees may use, as with NCCL_PROTO.");
   fields.optional("pxn", constants.pxn, "An all-to-all moves data to its destination's rail before it leaves a node.");
   for (std::size_t i = 0; i < protocol_names.size(); ++i) {
-    fields.section(protocol_names[i], "A protocol of rings and trees.",
+    fields.section(protocol_names[i], "The constants of one of NCCL's protocols for rings and trees.",
                    [&](Fields& keys) { declare(keys, constants.by_protocol[i]); });
   }
   fields.optional("local_copy", constants.local_copy,
                   "In a ring, the time to copy a rank's own slice ÷ the time to send it.", fraction);
   fields.optional("network_fill", constants.network_fill,
                   "The most time that filling a pipeline between domains takes.");
-  fields.section("tree", "All-reduce up and down trees.", [&](Fields& keys) { declare(keys, constants.tree); });
-  fields.section("nvls", "All-reduce in the scale-up switches.", [&](Fields& keys) { declare(keys, constants.nvls); });
-  fields.section("all_to_all", "All-to-all, gather and scatter, which are sends and receives.",
+  fields.section("tree", "The constants of all-reduce up and down trees.",
+                 [&](Fields& keys) { declare(keys, constants.tree); });
+  fields.section("nvls", "The constants of all-reduce in the scale-up switches.",
+                 [&](Fields& keys) { declare(keys, constants.nvls); });
+  fields.section("all_to_all", "The constants of all-to-all, gather and scatter, which are sends and receives.",
                  [&](Fields& keys) { declare(keys, constants.all_to_all); });
 }
 

@@ -16,14 +16,16 @@ Choice choose(const Request& request, const Constants& constants) {
   return is_point_to_point ? sends_and_receives(request, constants) : rings_or_trees(request, constants);
 }
 
-Algorithm algorithm(std::shared_ptr<const Constants> constants) {
-  return {"nccl",
-          [constants = std::move(constants)](const Request& request) -> std::optional<Schedule> {
-            Schedule schedule;
-            schedule.push_back(choose(request, *constants).step);
-            return schedule;
-          },
-          true};
+Algorithm algorithm(std::shared_ptr<Constants> constants) {
+  const auto declare_keys = [constants = std::move(constants)](Fields& fields) -> Scheduler {
+    declare(fields, *constants);
+    return [constants](const Request& request) {
+      Schedule schedule;
+      schedule.push_back(choose(request, *constants).step);
+      return schedule;
+    };
+  };
+  return {.name = "nccl", .takes_whole_group = true, .declare = declare_keys};
 }
 
 }  // namespace orrery::system::nccl

@@ -20,10 +20,10 @@ struct Choice {
   double seconds;  // on an idle and healthy network
 };
 
-// The fastest way to carry out a request, which must hold the group's shape and the levels.
+// The fastest way to carry out a request, which must hold the group's shape.
 Choice choose(const Request& request, const Constants& constants);
 
-// It reads the constants only when it is asked for a schedule.
-Algorithm algorithm(std::shared_ptr<const Constants> constants);
+// Its keys fill `constants`.
+Algorithm algorithm(std::shared_ptr<Constants> constants);
 
 }  // namespace orrery::system::nccl

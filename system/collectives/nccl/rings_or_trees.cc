@@ -1,10 +1,10 @@
-// The algorithms that NCCL's tuner chooses among. Each is a load on every stage of the group, and a latency.
+// The algorithms that NCCL's tuner chooses among. Each is a load on every tier of the group, and a latency.
 
 #include <algorithm>
 #include <bit>
 
+#include "system/collectives/nccl/group_tiers.h"
 #include "system/collectives/nccl/pipelines.h"
-#include "system/collectives/nccl/stages.h"
 
 namespace orrery::system::nccl {
 namespace {
@@ -21,7 +21,7 @@ struct Candidate {
   Kind kind;
   std::size_t protocol;
   double volume = 0;
-  std::vector<double> loads{};  // what a member sends in each stage ÷ the volume
+  std::vector<double> loads{};  // what a member sends in each tier ÷ the volume
   double latency = 0;
   double busy = 0;
 };
@@ -29,7 +29,7 @@ struct Candidate {
 class Tuner {
  public:
   Tuner(const Request& request, const Constants& constants)
-      : request_(request), constants_(constants), stages_(stages_of(*request.shape, request.levels)) {}
+      : request_(request), constants_(constants), tiers_(tiers_of(*request.shape)) {}
 
   [[nodiscard]] Choice best() const {
     std::optional<Candidate> best;
@@ -58,37 +58,35 @@ class Tuner {
   [[nodiscard]] bool can_run(Kind kind) const {
     if (std::ranges::count(constants_.algorithms, kind_names[static_cast<std::size_t>(kind)]) == 0) return false;
     if (kind == Kind::ring) return true;
-    const auto has_trees = [](const Stage& stage) { return stage.is_switched || !(stage.is_network || stage.is_grid); };
-    if (!std::ranges::all_of(stages_, has_trees)) return false;
-    const Stage& inner = stages_.front();
+    const auto has_trees = [](const GroupTier& tier) { return tier.is_switched || !(tier.is_network || tier.is_grid); };
+    if (!std::ranges::all_of(tiers_, has_trees)) return false;
+    const GroupTier& inner = tiers_.front();
     const bool has_nvls = !inner.is_network && inner.reduces && inner.size > 2;
-    const bool has_sharp = std::ranges::any_of(stages_, [](const Stage& s) { return s.is_network && s.reduces; });
+    const bool has_sharp = std::ranges::any_of(tiers_, [](const GroupTier& s) { return s.is_network && s.reduces; });
     switch (kind) {
-      case Kind::nvls: return has_nvls && (has_sharp || stages_.size() == 1);
-      case Kind::nvls_tree: return has_nvls && stages_.size() > 1;
+      case Kind::nvls: return has_nvls && (has_sharp || tiers_.size() == 1);
+      case Kind::nvls_tree: return has_nvls && tiers_.size() > 1;
       case Kind::collnet: return has_sharp;
       default: return true;
     }
   }
 
-  [[nodiscard]] double efficiency(std::size_t protocol, const Stage& stage) const {
+  [[nodiscard]] double efficiency(std::size_t protocol, const GroupTier& tier) const {
     const Protocol& own = constants_.by_protocol[protocol];
-    return std::min(stage.is_network ? own.network_efficiency : own.efficiency,
-                    wire_efficiency(constants_, stage.is_network) / flag_overhead[protocol]);
+    return std::min(tier.is_network ? own.network_efficiency : own.efficiency,
+                    wire_efficiency(constants_, tier.is_network) / flag_overhead[protocol]);
   }
 
-  [[nodiscard]] double hop(std::size_t protocol, const Stage& stage) const {
+  [[nodiscard]] double hop(std::size_t protocol, const GroupTier& tier) const {
     const Protocol& own = constants_.by_protocol[protocol];
-    return stage.latency + (stage.is_network ? own.network_hop : own.hop).seconds();
+    return tier.latency + (tier.is_network ? own.network_hop : own.hop).seconds();
   }
 
-  [[nodiscard]] double network_fill() const {
-    return stages_.back().is_network ? constants_.network_fill.seconds() : 0;
-  }
+  [[nodiscard]] double network_fill() const { return tiers_.back().is_network ? constants_.network_fill.seconds() : 0; }
 
-  static void add_load(Candidate& candidate, const Stage& stage, double load, double efficiency) {
+  static void add_load(Candidate& candidate, const GroupTier& tier, double load, double usable) {
     candidate.loads.push_back(load);
-    candidate.busy = std::max(candidate.busy, candidate.volume * load * stage.seconds_per_byte / efficiency);
+    candidate.busy = std::max(candidate.busy, candidate.volume * load * tier.seconds_per_byte / usable);
   }
 
   // With g members to a node there are g rings, and each leaves the node through a different member's port. So a
@@ -99,18 +97,18 @@ class Tuner {
     const double slice = request_.op == Collective::all_gather ? request_.size : request_.size / n;
     Candidate candidate{Kind::ring, protocol, has_root(request_.op) ? request_.size : slice * passes * (n - 1)};
     candidate.latency = constants_.by_protocol[protocol].launch.seconds();
-    for (const Stage& stage : stages_) {
-      const double staying = &stage == &stages_.back() ? 1 : 1 - 1.0 / stage.size;
-      add_load(candidate, stage, staying / stage.lanes, efficiency(protocol, stage));
-      candidate.latency += passes * (stage.hops * hop(protocol, stage));
+    for (const GroupTier& tier : tiers_) {
+      const double staying = &tier == &tiers_.back() ? 1 : 1 - 1.0 / tier.size;
+      add_load(candidate, tier, staying / tier.lanes, efficiency(protocol, tier));
+      candidate.latency += passes * (tier.hops * hop(protocol, tier));
     }
-    if (const Stage& inner = stages_.front(); !inner.is_network && !has_root(request_.op))
+    if (const GroupTier& inner = tiers_.front(); !inner.is_network && !has_root(request_.op))
       candidate.busy += constants_.local_copy * slice * inner.seconds_per_byte / efficiency(protocol, inner);
     candidate.latency += fill(network_fill(), candidate.busy);
     return candidate;
   }
 
-  // Sums go up through each stage and come back down, by way of its members or of its switches.
+  // Sums go up through each tier and come back down, by way of its members or of its switches.
   [[nodiscard]] Candidate up_and_down(Kind kind, std::size_t protocol) const {
     const bool uses_nvls = kind == Kind::nvls || kind == Kind::nvls_tree;
     const bool uses_sharp = kind == Kind::nvls || kind == Kind::collnet;
@@ -118,40 +116,43 @@ class Tuner {
     Candidate candidate{kind, protocol, request_.size};
     candidate.latency = (uses_nvls ? constants_.nvls.launch : constants_.by_protocol[protocol].launch).seconds();
     double most_fill = network_fill();
-    for (const Stage& stage : stages_) {
-      const double usual = efficiency(protocol, stage);
-      if (!stage.is_network && uses_nvls) {
+    for (const GroupTier& tier : tiers_) {
+      const double usual = efficiency(protocol, tier);
+      if (!tier.is_network && uses_nvls) {
         // The switch reads a member's whole buffer, and the member then sends out the sum of its own slice.
-        add_load(candidate, stage, 1 + 1.0 / stage.size, std::min(usual, constants_.nvls.efficiency));
-        candidate.latency += 2 * stage.latency;
-        most_fill += stage.size * constants_.nvls.fill.seconds();
-      } else if (!stage.is_network) {
-        const int depth = std::min(stage.size, longest_chain) - 1 + depth_of((stage.size - 1) / longest_chain + 1);
-        add_load(candidate, stage, 2 - 2.0 / stage.size, usual * tree.efficiency);
-        candidate.latency += 2 * depth * hop(protocol, stage);
-      } else if (uses_sharp && stage.reduces) {
-        add_load(candidate, stage, 1.0 / stage.lanes, usual);
-        candidate.latency += 2 * hop(protocol, stage);
+        add_load(candidate, tier, 1 + 1.0 / tier.size, std::min(usual, constants_.nvls.efficiency));
+        candidate.latency += 2 * tier.latency;
+        most_fill += tier.size * constants_.nvls.fill.seconds();
+      } else if (!tier.is_network) {
+        const int depth = std::min(tier.size, longest_chain) - 1 + depth_of((tier.size - 1) / longest_chain + 1);
+        add_load(candidate, tier, 2 - 2.0 / tier.size, usual * tree.efficiency);
+        candidate.latency += 2 * depth * hop(protocol, tier);
+      } else if (uses_sharp && tier.reduces) {
+        add_load(candidate, tier, 1.0 / tier.lanes, usual);
+        candidate.latency += 2 * hop(protocol, tier);
       } else {
         // Each of two binary trees carries half. A node sends three halves in one and one in the other, at most.
-        add_load(candidate, stage, std::min(stage.size, 4) / 2.0 / stage.lanes,
-                 usual * (stage.size > 2 ? tree.network_efficiency : 1));
-        candidate.latency += 2 * depth_of(stage.size) * (hop(protocol, stage) + tree.network_hop.seconds());
+        add_load(candidate, tier, std::min(tier.size, 4) / 2.0 / tier.lanes,
+                 usual * (tier.size > 2 ? tree.network_efficiency : 1));
+        candidate.latency += 2 * depth_of(tier.size) * (hop(protocol, tier) + tree.network_hop.seconds());
       }
     }
     candidate.latency += fill(most_fill, candidate.busy);
     return candidate;
   }
 
-  // Weights are relative to the outermost stage's, so that every size and protocol has the same traffic.
+  // Weights are relative to the outermost tier's, so that every size and protocol has the same traffic.
   [[nodiscard]] Choice choice(const Candidate& candidate) const {
     const auto on_wire = [&](std::size_t i) {
-      return candidate.loads[i] / wire_efficiency(constants_, stages_[i].is_network);
+      return candidate.loads[i] / wire_efficiency(constants_, tiers_[i].is_network);
     };
-    const double unit = on_wire(stages_.size() - 1);
+    const double unit = on_wire(tiers_.size() - 1);
     network::Traffic traffic;
-    for (std::size_t i = 0; i < stages_.size(); ++i) {
-      for (const network::Part& part : stages_[i].neighbours) traffic.emplace_back(part).weight *= on_wire(i) / unit;
+    for (std::size_t i = 0; i < tiers_.size(); ++i) {
+      for (network::Part part : tiers_[i].neighbours) {
+        part.weight *= on_wire(i) / unit;
+        traffic.push_back(std::move(part));
+      }
     }
     return pipelined(kind_names[static_cast<std::size_t>(candidate.kind)] + "/" + protocol_names[candidate.protocol],
                      std::move(traffic), candidate.volume * unit * flag_overhead[candidate.protocol], candidate.latency,
@@ -160,7 +161,7 @@ class Tuner {
 
   const Request& request_;
   const Constants& constants_;
-  std::vector<Stage> stages_;
+  std::vector<GroupTier> tiers_;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include "system/collectives/algorithms.h"
 #include "system/collectives/nccl/pipelines.h"
-#include "system/collectives/nccl/stages.h"
 
 namespace orrery::system::nccl {
 namespace {
@@ -26,16 +25,16 @@ class Exchange {
   [[nodiscard]] Choice choice() const {
     const bool relays = request_.op == Collective::all_to_all && constants_.pxn &&
                         request_.shape->uneven_domains.empty() &&
-                        std::all_of(axes_.begin() + 1, axes_.end(), [&](const Axis& a) { return level(a).rails; });
+                        std::all_of(axes_.begin() + 1, axes_.end(), [&](const Axis& a) { return a.capacity.rails; });
     network::Traffic traffic = relays ? relayed() : straight();
     double busy = 0;
     for (std::size_t i = 0; i < axes_.size(); ++i) {
       const double share = relays ? largest(traffic[i].senders) * largest(traffic[i].receivers) : 1;
       busy = std::max(busy, share * busiest_link(axes_[i], relays) * seconds_per_slice(axes_[i]));
     }
-    if (const Axis& inner = axes_.front(); !is_network(inner, request_.levels))
+    if (const Axis& inner = axes_.front(); !inner.capacity.is_network)
       busy += own_.local_copy * seconds_per_slice(inner) /
-              (level(inner).wiring == Wiring::full ? inner.dimension.size - 1 : 1);
+              (inner.capacity.wiring == Wiring::full ? inner.dimension.size - 1 : 1);
     // Messages to other domains are posted while earlier ones move.
     const double posting = (request_.ranks - local_members()) * own_.network_peer.seconds();
     const double waiting = latency(busy) + (slice_ > 0 ? 0 : posting);
@@ -45,17 +44,12 @@ class Exchange {
   }
 
  private:
-  [[nodiscard]] const network::Level& level(const Axis& axis) const {
-    return request_.levels[static_cast<Index>(axis.level)];
-  }
-  [[nodiscard]] double wire(const Axis& axis) const {
-    return wire_efficiency(constants_, is_network(axis, request_.levels));
-  }
+  [[nodiscard]] double wire(const Axis& axis) const { return wire_efficiency(constants_, axis.capacity.is_network); }
   [[nodiscard]] double seconds_per_slice(const Axis& axis) const {
     // Only the root's port is busy in a gather or scatter, so the root has it to itself.
-    const double rate =
-        has_root(request_.op) ? level(axis).bandwidth.bytes_per_second : bytes_per_second(axis, request_.levels);
-    return slice_ / (rate * wire(axis) * own_.efficiency);
+    Bandwidth rate = has_root(request_.op) ? axis.capacity.widest : axis.capacity.per_link();
+    if (axis.capacity.wiring == Wiring::switched) rate = rate * axis.capacity.links;
+    return slice_ / (rate.bytes_per_second * wire(axis) * own_.efficiency);
   }
 
   [[nodiscard]] network::Part everyone() const {
@@ -86,9 +80,10 @@ class Exchange {
 
   // The slices that cross the busiest port or link of an axis.
   [[nodiscard]] double busiest_link(const Axis& axis, bool relays) const {
-    const Wiring wiring = level(axis).wiring;
+    const Wiring wiring = axis.capacity.wiring;
     // In a grid that is partly filled, an axis of the group takes in members of several rows.
-    const int size = wiring == Wiring::switched ? axis.dimension.size : std::min(axis.dimension.size, level(axis).size);
+    const int size =
+        wiring == Wiring::switched ? axis.dimension.size : std::min(axis.dimension.size, axis.capacity.units);
     if (wiring == Wiring::switched) {
       const bool is_uneven = !request_.shape->uneven_domains.empty() && &axis == &axes_.back();
       if (is_uneven) return request_.ranks - std::ranges::max(request_.shape->uneven_domains);
@@ -98,7 +93,7 @@ class Exchange {
     if (wiring == Wiring::full) return per_pair;
     const int half = size / 2;
     const double across_the_middle = 1.0 * half * (has_root(request_.op) ? 1 : size - half);
-    return per_pair * across_the_middle / (closes_ring(axis, request_.levels) ? 2 : 1);
+    return per_pair * across_the_middle / axis.capacity.links;
   }
 
   [[nodiscard]] int local_members() const {
@@ -109,7 +104,7 @@ class Exchange {
   [[nodiscard]] double latency(double busy) const {
     double seconds =
         own_.launch.seconds() + (local_members() - 1) * own_.peer.seconds() + fill(own_.fill.seconds(), busy);
-    for (const Axis& axis : axes_) seconds += level(axis).latency.seconds();
+    for (const Axis& axis : axes_) seconds += axis.capacity.latency.seconds();
     return seconds + (request_.shape->domains > 1 ? constants_.simple().network_hop.seconds() : 0);
   }
 
