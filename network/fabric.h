@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/digit.h"
 #include "core/settings.h"
 #include "network/topology.h"
 
@@ -36,6 +37,24 @@ struct Cable {
   double share;
 };
 
+// Links of a fabric that each serve a set of its ports. The ports are cut into blocks, and those of a block that agree
+// in `rail` form a set. The sets count through the rails of one block and then the next.
+struct LinkFamily {
+  LinkId first_link = 0;
+  int links_per_set = 2;  // they follow one another, such as up and then down
+  int block = 1;
+  Digit rail{};
+
+  [[nodiscard]] int set_of(int port) const { return port / block * rail.size + rail.of(port); }
+};
+
+// A fabric that gives this promises that its routes do not depend on which copy of it they are in.
+struct FabricSymmetry {
+  std::vector<LinkFamily> families;  // in order of link, and all of them
+  // If so, a route takes only links that serve its ends, and asks of two ports only which sets they share.
+  bool ports_are_alike = true;
+};
+
 // The wiring among the ports of one unit of a tier. It numbers its own links from 0; its vertices are its ports, then
 // its switches.
 class Fabric {
@@ -55,6 +74,8 @@ class Fabric {
 
   // Both directions of a leaf switch's uplink; empty if there is no such thing.
   [[nodiscard]] virtual std::vector<Cable> uplink(int /*leaf*/, int /*index*/) const { return {}; }
+  // Lets a regular job be folded without listing its links. If in doubt give none, which is slower and always right.
+  [[nodiscard]] virtual std::optional<FabricSymmetry> symmetry() const { return std::nullopt; }
 };
 
 // For each set of ports that `set_of` forms, calls `add(set, leaving, entering)` with the weights of an exchange that

@@ -34,12 +34,12 @@ std::vector<Cable> cables_of(const Fault& fault, const TieredTopology& topology,
   if (topology.link_count() == 0 || fault.accelerator.value_or(0) >= topology.accelerators()) return {};
   const int tier = tier_of(fault, topology, key);
   if (fault.leaf) return topology.uplink(tier, *fault.leaf, fault.uplink);
-  const int near = fault.between ? fault.between->front() : topology.port_vertex(tier, fault.accelerator.value_or(0));
+  const int near =
+      fault.between ? std::ranges::min(*fault.between) : topology.port_vertex(tier, fault.accelerator.value_or(0));
   std::vector<Cable> cables;
-  for (LinkId id = 0; id < topology.link_count(); ++id) {
+  for (const LinkId id : topology.links_at(near)) {
     const auto [from, to] = topology.ends(id);
-    if (from == to || (from != near && to != near)) continue;
-    if (fault.between && from + to - near != fault.between->back()) continue;
+    if (fault.between && from + to - near != std::ranges::max(*fault.between)) continue;
     if (topology.link(id).tier == tier || (fault.between && !fault.tier)) cables.push_back({id, 1});
   }
   return cables;
@@ -101,7 +101,10 @@ class FaultyTopology final : public Topology {
       dead_.insert(id);
       wounded_.insert(ends(id).from);
     }
-    if (dead_.empty()) return;
+    if (dead_.empty()) {
+      state_exceptions();
+      return;
+    }
     std::vector<GraphEdge> edges;
     for (LinkId id = 0; id < link_count(); ++id) {
       if (const Ends both = ends(id); both.from != both.to && !dead_.contains(id))
@@ -119,6 +122,8 @@ class FaultyTopology final : public Topology {
   [[nodiscard]] Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const override {
     return healthy_->capacity(members, level, dimension);
   }
+
+  [[nodiscard]] const Symmetry* symmetry() const override { return symmetry_ ? &*symmetry_ : nullptr; }
 
   [[nodiscard]] Link link(LinkId id) const override {
     Link link = healthy_->link(id);
@@ -168,7 +173,15 @@ class FaultyTopology final : public Topology {
   }
 
  private:
+  // A degraded link changes no route.
+  void state_exceptions() {
+    if (healthy_->symmetry() == nullptr) return;
+    symmetry_ = *healthy_->symmetry();
+    for (const auto& [id, capacity] : capacities_) symmetry_->add_exception(id);
+  }
+
   std::unique_ptr<TieredTopology> healthy_;
+  std::optional<Symmetry> symmetry_;
   Capacities capacities_;
   std::uint64_t retries_;
   std::unordered_set<LinkId> dead_;

@@ -71,6 +71,21 @@ TieredTopology::TieredTopology(const std::vector<Tier>& tiers, int accelerators,
     stacked.first_switch = vertices_;
     vertices_ += static_cast<int>(copies * stacked.layer.fabric->switch_count());
   }
+  symmetry_ = find_symmetry();
+}
+
+std::optional<Symmetry> TieredTopology::find_symmetry() const {
+  Symmetry symmetry;
+  for (const Stacked& stacked : layers_) {
+    const std::optional<FabricSymmetry> fabric = stacked.layer.fabric->symmetry();
+    if (!fabric) return std::nullopt;
+    symmetry.add({.first_link = stacked.first_link,
+                  .links_each = stacked.links_per_copy,
+                  .port = {stacked.unit / stacked.ports(), stacked.ports()},
+                  .lane = {stacked.sharing, stacked.copies_per_unit()}},
+                 *fabric);
+  }
+  return symmetry;
 }
 
 void TieredTopology::stack(const Tier& tier, Layer layer, const std::string& key) {
@@ -91,9 +106,12 @@ void TieredTopology::stack(const Tier& tier, Layer layer, const std::string& key
   if (size > 1) layers_.push_back({std::move(layer), lanes, accelerators_, tier.accelerators_per_port, links});
 }
 
+int TieredTopology::Stacked::copy_of(NodeId node) const {
+  return layer.per_lane ? node / unit * copies_per_unit() + node % lanes / sharing : node / unit;
+}
+
 Outlet TieredTopology::Stacked::outlet(NodeId node, LoadSink& loads) const {
-  const int copy = layer.per_lane ? node / unit * copies_per_unit() + node % lanes / sharing : node / unit;
-  return {loads, first_link + static_cast<LinkId>(copy) * links_per_copy};
+  return {loads, first_link_of(copy_of(node))};
 }
 
 const TieredTopology::Stacked& TieredTopology::layer_of(LinkId id) const {
@@ -125,6 +143,38 @@ Ends TieredTopology::ends(LinkId id) const {
 int TieredTopology::port_vertex(int tier, NodeId accelerator) const {
   const int sharing = std::ranges::find(levels_, tier, &Level::tier)->accelerators_per_port;
   return accelerator / sharing * sharing;
+}
+
+// It looks only in the copy of each fabric that holds the vertex, and if it can, only at the links that serve its port.
+std::vector<LinkId> TieredTopology::links_at(int vertex) const {
+  std::vector<LinkId> links;
+  const auto look_at = [&](LinkId first, LinkId count) {
+    for (LinkId id = first; id < first + count; ++id) {
+      const auto [from, to] = ends(id);
+      if (from != to && (from == vertex || to == vertex)) links.push_back(id);
+    }
+  };
+  for (const Stacked& stacked : layers_) {
+    const Fabric& fabric = *stacked.layer.fabric;
+    if (vertex >= accelerators_) {
+      if (vertex < stacked.first_switch || fabric.switch_count() == 0) continue;
+      const int copy = (vertex - stacked.first_switch) / fabric.switch_count();
+      if (copy < accelerators_ / stacked.unit * stacked.copies_per_unit())
+        look_at(stacked.first_link_of(copy), stacked.links_per_copy);
+      continue;
+    }
+    const LinkId first = stacked.first_link_of(stacked.copy_of(vertex));
+    const std::optional<FabricSymmetry> symmetry = fabric.symmetry();
+    if (!symmetry || !symmetry->ports_are_alike) {
+      look_at(first, stacked.links_per_copy);
+      continue;
+    }
+    for (const LinkFamily& family : symmetry->families) {
+      const auto before = static_cast<LinkId>(family.set_of(stacked.port_of(vertex)) * family.links_per_set);
+      look_at(first + family.first_link + before, static_cast<LinkId>(family.links_per_set));
+    }
+  }
+  return links;
 }
 
 std::vector<Cable> TieredTopology::uplink(int tier, int leaf, int index) const {

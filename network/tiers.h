@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "network/fabric.h"
+#include "network/symmetry.h"
 
 namespace orrery::network {
 
@@ -29,6 +30,7 @@ class TieredTopology final : public Topology {
   [[nodiscard]] const std::vector<Level>& levels() const override { return levels_; }
   [[nodiscard]] const std::vector<std::string>& tier_names() const override { return tier_names_; }
   [[nodiscard]] Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const override;
+  [[nodiscard]] const Symmetry* symmetry() const override { return symmetry_ ? &*symmetry_ : nullptr; }
   Time route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const override;
   Time spread(std::span<const Endpoint> members, LoadSink& loads) const override;
 
@@ -36,6 +38,8 @@ class TieredTopology final : public Topology {
   [[nodiscard]] const std::vector<int>& tier_sizes() const { return tier_sizes_; }
   // The vertex at which an accelerator's links in a tier end: the first of those that share its port.
   [[nodiscard]] int port_vertex(int tier, NodeId accelerator) const;
+  // The links that begin or end at a vertex, in order.
+  [[nodiscard]] std::vector<LinkId> links_at(int vertex) const;
   // A tier's leaves count on from one copy of its fabric to the next. Empty if there is no such uplink.
   [[nodiscard]] std::vector<Cable> uplink(int tier, int leaf, int index) const;
 
@@ -53,10 +57,15 @@ class TieredTopology final : public Topology {
     [[nodiscard]] int copies_per_unit() const { return layer.per_lane ? lanes / sharing : 1; }
     [[nodiscard]] int ports() const { return layer.per_lane ? unit / lanes : unit / sharing; }
     [[nodiscard]] int port_of(NodeId node) const { return node % unit / (layer.per_lane ? lanes : sharing); }
+    [[nodiscard]] int copy_of(NodeId node) const;
+    [[nodiscard]] LinkId first_link_of(int copy) const {
+      return first_link + static_cast<LinkId>(copy) * links_per_copy;
+    }
     [[nodiscard]] Outlet outlet(NodeId node, LoadSink& loads) const;
   };
 
   void stack(const Tier& tier, Layer layer, const std::string& key);
+  [[nodiscard]] std::optional<Symmetry> find_symmetry() const;
   [[nodiscard]] const Stacked& layer_of(LinkId id) const;
   Time spread_within(std::size_t depth, std::span<const Endpoint> members, LoadSink& loads) const;
   Time spread_by_lane(std::size_t depth, std::span<const Endpoint> members, LoadSink& loads) const;
@@ -68,6 +77,7 @@ class TieredTopology final : public Topology {
   int accelerators_ = 1;
   int vertices_ = 0;
   LinkId link_count_ = 0;
+  std::optional<Symmetry> symmetry_;
 };
 
 }  // namespace orrery::network

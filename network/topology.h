@@ -86,6 +86,8 @@ struct Capacity {
   bool operator==(const Capacity&) const = default;
 };
 
+class Symmetry;
+
 class Topology {
  public:
   virtual ~Topology() = default;
@@ -101,6 +103,9 @@ class Topology {
   [[nodiscard]] virtual const std::vector<std::string>& tier_names() const = 0;
   // What `members`, which are in order of node, can send across a level along which they form sets of `dimension`.
   [[nodiscard]] virtual Capacity capacity(std::span<const NodeId> members, int level, Dimension dimension) const = 0;
+
+  // Null unless every fabric is regular and no link is dead.
+  [[nodiscard]] virtual const Symmetry* symmetry() const { return nullptr; }
 
   // Adds one message's load, and returns its latency.
   virtual Time route(NodeId from, NodeId to, Flow flow, LoadSink& loads) const = 0;

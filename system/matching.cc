@@ -57,7 +57,7 @@ ProgramCalls::ProgramCalls(const workload::Program& program)
 }
 
 SlotId ProgramCalls::slot_for(const workload::Job& job, Rank rank, GroupId group) const {
-  const std::span<const GroupId> bound = job.slots(rank);
+  const workload::RankSlots bound = job.slots(rank);
   const auto slot = std::ranges::find_if(slots, [&](SlotId candidate) { return bound[candidate] == group; });
   return slot == slots.end() ? SlotId{} : *slot;
 }
@@ -105,8 +105,12 @@ void Matcher::write_key(GroupId group, std::span<const Rank> by_node, const Grou
   for (int position = 0; position < listed.size; ++position) append(job_.member(listed, position));
   if (std::equal(key_.begin() + header, key_.begin() + middle, key_.begin() + middle))
     key_.erase(key_.begin() + middle, key_.end());
-  // A root is a position in the list, and its position by node is this group's own.
-  if (calls_[job_.program_index(by_node.front())].has_rooted_call) key_.push_back(group.number());
+  // A root is a position in the list, so its position by node depends on how the list was reordered.
+  if (!calls_[job_.program_index(by_node.front())].has_rooted_call) return;
+  for (int position = 0; position < listed.size; ++position) {
+    key_.push_back(static_cast<Index>(job_.member(listed, position) - listed.first));
+    key_.push_back(static_cast<Index>(by_node[static_cast<Index>(position)] - listed.first));
+  }
 }
 
 Matcher::Members Matcher::members_of(GroupId group, std::span<const Rank> by_node) const {

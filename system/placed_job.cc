@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "core/text.h"
+#include "network/capacity.h"
 
 namespace orrery::system {
 namespace {
@@ -13,18 +13,28 @@ namespace {
 using workload::GroupKind;
 using workload::Task;
 
-std::vector<double> rank_slowdowns(const Settings& settings, int ranks) {
-  std::vector<double> slowdowns(static_cast<Index>(ranks), 1);
-  for (std::size_t i = 0; i < settings.stragglers.size(); ++i) {
-    for (const Rank rank : std::set(settings.stragglers[i].ranks.begin(), settings.stragglers[i].ranks.end())) {
-      if (rank >= ranks) {
-        throw SettingError(fmt::format("system.stragglers.{}.ranks", i),
-                           fmt::format("names rank {}, but ranks go from 0 to {}.", rank, ranks - 1));
-      }
-      slowdowns[static_cast<Index>(rank)] *= settings.stragglers[i].slowdown;
-    }
+NodeMap map_ranks(const workload::Job& job, const Settings& settings, const network::Topology& topology) {
+  NodeMap nodes(settings.placement, job, network::domain_size(topology.levels()),
+                static_cast<std::uint64_t>(settings.seed));
+  if (nodes.highest() >= topology.accelerators()) {
+    throw SettingError("system.placement.per_domain",
+                       "needs domains of a set size, but the first tier grows to fit. Give it a size.");
   }
-  return slowdowns;
+  return nodes;
+}
+
+IdVector<ProgramId, std::uint8_t> users_of_shared_queues(const workload::Job& job, const Settings& settings) {
+  IdVector<ProgramId, std::uint8_t> users(job.programs.size());
+  if (!settings.remote_memory || settings.remote_memory->shared_by == RemoteMemory::Sharing::accelerator) return users;
+  for (const ProgramId program : job.programs.ids()) {
+    if (std::ranges::count(job.programs[program].tasks, workload::TaskKind::remote_memory, &Task::kind) > 0)
+      users[program] = 1;
+  }
+  return users;
+}
+
+bool imports_algorithm(const Communicator& communicator) {
+  return std::ranges::any_of(communicator.plans, [](const Plan& plan) { return plan.imported != nullptr; });
 }
 
 Time duration_of(const Task& task, const Settings& settings) {
@@ -50,7 +60,7 @@ void warn_of_shape(const workload::Job& job, GroupId id, const GroupShape& shape
         "group_straddles_domains",
         fmt::format(
             "The {} group of {} ranks straddles {} scale-up domains of {}, so its traffic crosses the slower tier.",
-            name, shape.size, shape.domains, domain_size(levels)));
+            name, shape.size, shape.domains, network::domain_size(levels)));
   }
   for (const GroupShape::Axis& axis : shape.axes) {
     if (axis.capacity.wiring == network::Wiring::switched || axis.dimension.size <= axis.capacity.units) continue;
@@ -70,38 +80,59 @@ PlacedJob::PlacedJob(const workload::Job& the_job, const Settings& the_settings,
       settings(the_settings),
       network(the_network),
       fidelity(network.backend.detail == network::LinkDetail::path ? Fidelity::message : settings.fidelity),
-      slowdowns(rank_slowdowns(settings, job.ranks())),
-      router(std::make_unique<network::Footprints>(*network.topology, network.backend.detail)) {
-  const std::vector<network::Level>& levels = network.topology->levels();
-  nodes = place_ranks(settings.placement, job, domain_size(levels), static_cast<std::uint64_t>(settings.seed));
-  if (std::ranges::max(nodes) >= network.topology->accelerators()) {
-    throw SettingError("system.placement.per_domain",
-                       "needs domains of a set size, but the first tier grows to fit. Give it a size.");
-  }
+      slowdowns(settings.stragglers, job.ranks()),
+      nodes(map_ranks(job, settings, *network.topology)),
+      queues_by_rank(users_of_shared_queues(job, settings)),
+      can_fold(settings.fold && network.backend.folds && fidelity == Fidelity::step && settings.jitter == 0),
+      groups{first_orbits()} {
   for (const workload::Program& program : job.programs) {
     calls.emplace_back(program);
     std::vector<Time>& times = durations.emplace_back(program.tasks.size());
     std::ranges::transform(program.tasks, times.begin(), [&](const Task& task) { return duration_of(task, settings); });
   }
   match_groups(warnings);
-  route_groups();
+  if (std::ranges::any_of(communicators, imports_algorithm)) {
+    can_fold = false;
+    pin(DigitSet().set());
+  }
+  while (true) {
+    route_groups();
+    const DigitSet told_apart = condense_footprints();
+    if (told_apart.none()) break;
+    pin(told_apart);
+  }
+}
+
+Orbits PlacedJob::first_orbits() const {
+  if (!can_fold || std::ranges::count(queues_by_rank, 1) > 0) return {job, {}};
+  return {job, symmetric_digits(job, nodes, slowdowns, *network.topology)};
+}
+
+// Splits the orbits. Each new one keeps the communicator of the one that it came from.
+void PlacedJob::pin(DigitSet digits) {
+  PlacedGroups finer{groups.orbits.with_pinned(digits)};
+  finer.by_orbit.reserve(finer.orbits.groups().size());
+  for (const Orbits::GroupOrbit& orbit : finer.orbits.groups()) finer.by_orbit.push_back(groups[orbit.representative]);
+  groups = std::move(finer);
 }
 
 void PlacedJob::match_groups(Warnings& warnings) {
   const network::Topology& topology = *network.topology;
   Planner planner(settings.collectives, topology, settings.quantum);
   Matcher matcher(job, calls, planner, warnings);
-  groups.resize(job.groups.size());
+  groups.by_orbit.reserve(groups.orbits.groups().size());
   std::vector<Rank> members;
   std::vector<NodeId> places;
-  for (const GroupId id : groups.ids()) {
+  for (const Orbits::GroupOrbit& orbit : groups.orbits.groups()) {
+    const GroupId id = orbit.representative;
+    PlacedGroup& group = groups.by_orbit.emplace_back();
     members_in_order(id, MemberOrder::by_node, members);
     places.resize(members.size());
     std::ranges::transform(members, places.begin(), [&](Rank rank) { return node_of(rank); });
-    groups[id].tier = tier_between(places.front(), places.back(), topology.levels());
+    group.tier = tier_between(places.front(), places.back(), topology.levels());
     if (job.groups[id].kind == GroupKind::channel) continue;
     const GroupShape shape = shape_of(places, topology);
-    groups[id].communicator = matcher.match(id, members, shape);
+    group.communicator = matcher.match(id, members, shape);
     warn_of_shape(job, id, shape, topology.levels(), warnings);
   }
   communicators = matcher.take();
@@ -109,12 +140,15 @@ void PlacedJob::match_groups(Warnings& warnings) {
 
 void PlacedJob::route_groups() {
   std::size_t count = 0;
-  for (const PlacedGroup& group : groups)
+  for (const PlacedGroup& group : groups.by_orbit)
     count += group.communicator.exists() ? communicators[group.communicator].traffic.size() : 1;
+  router = std::make_unique<network::Footprints>(*network.topology, network.backend.detail);
+  footprints.clear();
   footprints.reserve(count);
   std::vector<NodeId> places;
-  for (const GroupId id : groups.ids()) {
-    PlacedGroup& group = groups[id];
+  for (const GroupOrbitId orbit : groups.by_orbit.ids()) {
+    const GroupId id = groups.orbits.groups()[orbit].representative;
+    PlacedGroup& group = groups.by_orbit[orbit];
     group.first_footprint = static_cast<Index>(footprints.size());
     if (!group.communicator.exists()) {
       nodes_in_order(id, MemberOrder::listed, places);
@@ -129,6 +163,22 @@ void PlacedJob::route_groups() {
     }
     group.footprint_count = static_cast<Index>(footprints.size()) - group.first_footprint;
   }
+}
+
+// Returns the digits whose values some group's loads tell apart.
+DigitSet PlacedJob::condense_footprints() {
+  DigitSet told_apart;
+  if (network.backend.detail == network::LinkDetail::none) return told_apart;
+  std::size_t loads = 0;
+  for (const network::Footprint& footprint : footprints) loads += footprint.loads.size();
+  link_orbits = LinkOrbits(groups.orbits, *router, *network.topology, loads);
+  for (const GroupOrbitId orbit : groups.by_orbit.ids()) {
+    const PlacedGroup& group = groups.by_orbit[orbit];
+    const DigitSet within = groups.orbits.groups()[orbit].within;
+    for (network::Footprint& footprint : std::span(footprints).subspan(group.first_footprint, group.footprint_count))
+      told_apart |= link_orbits.condense(footprint, within);
+  }
+  return told_apart;
 }
 
 void PlacedJob::members_in_order(GroupId group, MemberOrder order, std::vector<Rank>& members) const {

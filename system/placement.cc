@@ -11,6 +11,8 @@
 namespace orrery::system {
 namespace {
 
+using Layout = std::vector<workload::RankAxis>;
+
 std::vector<int> shuffled(int count, std::uint64_t seed) {
   std::vector<int> order(static_cast<Index>(count));
   std::iota(order.begin(), order.end(), 0);
@@ -18,35 +20,79 @@ std::vector<int> shuffled(int count, std::uint64_t seed) {
   return order;
 }
 
-// Each rank's position when the job's axes vary in the order given. Axes that it leaves out vary slowest.
-std::vector<NodeId> in_order(const std::vector<std::string>& order, const workload::Job& job) {
+void check_order(const std::vector<std::string>& order, const workload::Job& job) {
   const char* const key = "system.placement.order";
   std::vector<std::string> names;
-  for (const workload::RankAxis& axis : job.layout) names.push_back(axis.name);
-  if (names.empty()) throw SettingError(key, "is given, but this workload has no parallel dimensions to order.");
-  std::vector<int> strides(names.size());
-  int stride = 1;
-  const auto next = [&](std::size_t axis) {
-    stride *= job.layout[axis].size, strides[axis] = stride / job.layout[axis].size;
+  const auto add_names = [&](const Layout& layout) {
+    for (const workload::RankAxis& axis : layout) {
+      if (std::ranges::count(names, axis.name) == 0) names.push_back(axis.name);
+    }
   };
-  for (const std::string& name : order) {
-    const auto axis = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-    if (axis == names.size())
-      throw SettingError(key, fmt::format("names {}, which is not {}.", in_quotes(name), alternatives(names)));
-    if (strides[axis] > 0) throw SettingError(key, fmt::format("names {} twice.", name));
-    next(axis);
+  add_names(job.layout);
+  for (const workload::TenantLayout& tenant : job.tenant_layouts) add_names(tenant.layout);
+  if (names.empty()) throw SettingError(key, "is given, but this workload has no parallel dimensions to order.");
+  for (auto name = order.begin(); name != order.end(); ++name) {
+    if (std::ranges::count(names, *name) == 0)
+      throw SettingError(key, fmt::format("names {}, which is not {}.", in_quotes(*name), alternatives(names)));
+    if (std::find(order.begin(), name, *name) != name) throw SettingError(key, fmt::format("names {} twice.", *name));
   }
-  for (std::size_t axis = 0; axis < names.size(); ++axis) {
-    if (strides[axis] == 0) next(axis);
+}
+
+// Where each axis goes when they vary in the order given. Axes that it leaves out vary slowest.
+std::vector<NodeMap::Move> moves_for(const std::vector<std::string>& order, const Layout& layout) {
+  std::vector<NodeMap::Move> moves;
+  int stride = 1;
+  for (const workload::RankAxis& axis : layout) {
+    moves.push_back({{stride, axis.size}, 0});
+    stride *= axis.size;
   }
-  std::vector<NodeId> positions(static_cast<Index>(job.ranks()));
-  for (Rank rank = 0; rank < job.ranks(); ++rank) {
-    int rest = rank;
-    for (std::size_t axis = 0; axis < names.size(); rest /= job.layout[axis++].size) {
-      positions[static_cast<Index>(rank)] += rest % job.layout[axis].size * strides[axis];
+  std::vector<std::size_t> axes(layout.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return std::ranges::find(order, layout[axis].name); });
+  stride = 1;
+  for (const std::size_t axis : axes) {
+    moves[axis].stride = stride;
+    stride *= layout[axis].size;
+  }
+
+  // Neighbours that move together are one digit, and an order that changes nothing has no moves.
+  std::vector<NodeMap::Move> joined;
+  for (const NodeMap::Move& move : moves) {
+    if (move.digit.size == 1) continue;
+    if (!joined.empty() && joined.back().stride * joined.back().digit.size == move.stride) {
+      joined.back().digit.size *= move.digit.size;
+    } else {
+      joined.push_back(move);
     }
   }
-  return positions;
+  if (joined.size() == 1) joined.clear();
+  return joined;
+}
+
+int moved(const std::vector<NodeMap::Move>& moves, Rank rank) {
+  if (moves.empty()) return rank;
+  int position = 0;
+  for (const NodeMap::Move& move : moves) position += move.digit.of(rank) * move.stride;
+  return position;
+}
+
+// Each of several jobs keeps its own run of positions, and is ordered within it by the axes that it has.
+void order_tenants(const std::vector<std::string>& order, const workload::Job& job, std::vector<int>& positions) {
+  for (const workload::TenantLayout& tenant : job.tenant_layouts) {
+    const std::vector<NodeMap::Move> moves = moves_for(order, tenant.layout);
+    const int ranks = moves.empty() ? 0 : moves.back().digit.span();
+    for (Rank rank = 0; rank < ranks; ++rank)
+      positions[static_cast<Index>(tenant.first + rank)] = tenant.first + moved(moves, rank);
+  }
+}
+
+// Moves runs of `unit` positions as wholes. A last one that is not full stays.
+void shuffle_units(int unit, std::uint64_t seed, std::vector<int>& positions) {
+  const std::vector<int> order = shuffled(static_cast<int>(positions.size()) / unit, seed);
+  for (int& position : positions) {
+    if (position / unit < std::ssize(order))
+      position = order[static_cast<Index>(position / unit)] * unit + position % unit;
+  }
 }
 
 void check_list(const Placement& placement, std::vector<int> listed, int ranks) {
@@ -65,12 +111,15 @@ void check_list(const Placement& placement, std::vector<int> listed, int ranks) 
 }  // namespace
 
 void declare(Fields& fields, Placement& placement) {
-  fields.optional("order", placement.order, "The parallel dimensions, the one whose ranks lie closest first.");
+  fields.optional("order", placement.order,
+                  "The order in which the parallel dimensions are laid over the accelerators, the one whose ranks lie "
+                  "closest first. Each of several jobs is ordered by its own.");
   fields.optional("per_domain", placement.per_domain,
-                  "Ranks in each scale-up domain. Its other accelerators stay idle.", positive);
+                  "How many ranks each scale-up domain holds. Its other accelerators stay idle.", positive);
   fields.choice("shuffle", placement.shuffle, {"none", "domains", "ranks"},
                 "Puts whole domains, or single ranks, in a seeded random order.");
-  fields.optional("accelerators", placement.accelerators, "The accelerator of each rank.", {0, 4.0 * max_accelerators});
+  fields.optional("accelerators", placement.accelerators, "The accelerator that each rank runs on, in order of rank.",
+                  {0, 4.0 * max_accelerators});
 }
 
 int places_needed(const Placement& placement, int ranks, int domain) {
@@ -87,23 +136,37 @@ int places_needed(const Placement& placement, int ranks, int domain) {
   return static_cast<int>(places);
 }
 
-std::vector<NodeId> place_ranks(const Placement& placement, const workload::Job& job, int domain, std::uint64_t seed) {
-  if (placement.accelerators) return *placement.accelerators;
-  std::vector<NodeId> nodes(static_cast<Index>(job.ranks()));
-  std::iota(nodes.begin(), nodes.end(), 0);
-  if (placement.order) nodes = in_order(*placement.order, job);
-  const int used = placement.per_domain.value_or(domain);
-  if (placement.shuffle != Placement::Shuffle::none) {
-    const int unit = placement.shuffle == Placement::Shuffle::ranks ? 1 : used;
-    const std::vector<int> order = shuffled(job.ranks() / unit, seed);
-    for (NodeId& node : nodes) {
-      if (node / unit < std::ssize(order)) node = order[static_cast<Index>(node / unit)] * unit + node % unit;
-    }
+NodeMap::NodeMap(const Placement& placement, const workload::Job& job, int domain, std::uint64_t seed)
+    : ranks_(job.ranks()), domain_(domain), per_domain_(placement.per_domain.value_or(domain)) {
+  if (placement.accelerators) {
+    listed_ = *placement.accelerators;
+    return;
   }
-  if (used != domain) {
-    for (NodeId& node : nodes) node = node / used * domain + node % used;
+  if (placement.order) {
+    check_order(*placement.order, job);
+    moves_ = moves_for(*placement.order, job.layout);
   }
+  const bool orders_tenants = placement.order && !job.tenant_layouts.empty();
+  if (placement.shuffle == Placement::Shuffle::none && !orders_tenants) return;
+
+  std::vector<int> positions(static_cast<Index>(ranks_));
+  for (Rank rank = 0; rank < ranks_; ++rank) positions[static_cast<Index>(rank)] = position_of(rank);
+  if (orders_tenants) order_tenants(*placement.order, job, positions);
+  if (placement.shuffle != Placement::Shuffle::none)
+    shuffle_units(placement.shuffle == Placement::Shuffle::ranks ? 1 : per_domain_, seed, positions);
+  listed_ = std::move(positions);
+  for (NodeId& node : listed_) node = node_at(node);
+}
+
+NodeId NodeMap::highest() const { return is_regular() ? node_at(ranks_ - 1) : std::ranges::max(listed_); }
+
+std::vector<NodeId> NodeMap::listed() const {
+  std::vector<NodeId> nodes;
+  nodes.reserve(static_cast<Index>(ranks_));
+  for (Rank rank = 0; rank < ranks_; ++rank) nodes.push_back((*this)[rank]);
   return nodes;
 }
+
+int NodeMap::position_of(Rank rank) const { return moved(moves_, rank); }
 
 }  // namespace orrery::system

@@ -24,6 +24,44 @@ void declare(Fields& fields, Placement& placement);
 // How many accelerators the network must have room for. `domain` is the size of a scale-up domain.
 int places_needed(const Placement& placement, int ranks, int domain);
 
-std::vector<NodeId> place_ranks(const Placement& placement, const workload::Job& job, int domain, std::uint64_t seed);
+// Each rank's accelerator. `order` gives a rank its position, `shuffle` moves that, and `per_domain` spreads the
+// positions over domains. Without a shuffle or a list, all of it is arithmetic on the rank's digits.
+class NodeMap {
+ public:
+  NodeMap(const Placement& placement, const workload::Job& job, int domain, std::uint64_t seed);
+
+  [[nodiscard]] NodeId operator[](Rank rank) const {
+    if (!is_regular()) return listed_[static_cast<Index>(rank)];
+    return node_at(position_of(rank));
+  }
+  [[nodiscard]] NodeId highest() const;
+  [[nodiscard]] std::vector<NodeId> listed() const;
+
+  // The rest is for a regular map.
+  [[nodiscard]] bool is_regular() const { return listed_.empty(); }
+  // A digit of the rank, and its stride in the position.
+  struct Move {
+    Digit digit;
+    int stride;
+  };
+  // Empty if ranks keep their order.
+  [[nodiscard]] const std::vector<Move>& moves() const { return moves_; }
+  [[nodiscard]] int position_of(Rank rank) const;
+  // Whether idle accelerators lie between one domain's ranks and the next one's.
+  [[nodiscard]] bool has_gaps() const { return per_domain_ != domain_ && ranks_ > per_domain_; }
+  [[nodiscard]] int per_domain() const { return per_domain_; }
+  [[nodiscard]] int domain() const { return domain_; }
+
+ private:
+  [[nodiscard]] NodeId node_at(int position) const {
+    return has_gaps() ? position / per_domain_ * domain_ + position % per_domain_ : position;
+  }
+
+  int ranks_;
+  int domain_;
+  int per_domain_;
+  std::vector<Move> moves_;
+  std::vector<NodeId> listed_;
+};
 
 }  // namespace orrery::system

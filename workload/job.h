@@ -7,28 +7,49 @@
 #include <vector>
 
 #include "core/error.h"
+#include "workload/groups.h"
 #include "workload/program.h"
 
 namespace orrery::workload {
 
-enum class GroupKind : std::uint8_t {
-  cluster,   // all ranks, or those that differ only in some of the network's dimensions
-  subgroup,  // any other set that runs collectives
-  channel,   // a sender, then a receiver; their messages match first in, first out
-};
-
-struct Group {
-  GroupKind kind = GroupKind::subgroup;
-  GroupNameId name{};
-  int size = 0;
-  Rank first = 0;
-  Rank stride = 1;
-  Index listed = no_index;  // where its members start in Job::listed_members, if no stride gives them
-};
-
+// A parallel dimension.
 struct RankAxis {
   std::string name;
   int size;
+};
+
+// One of several jobs that have been made into one. Its ranks are numbered by `layout`, from `first` on.
+struct TenantLayout {
+  Rank first;
+  std::vector<RankAxis> layout;
+};
+
+// Which program each rank runs, as a table over a few digits of the rank.
+struct Grid {
+  int ranks = 0;
+  std::vector<Digit> axes{};          // the lowest first; with none, all ranks run one program
+  std::vector<ProgramId> programs{};  // the first axis varies fastest
+
+  [[nodiscard]] ProgramId program_of(Rank rank) const {
+    if (std::ssize(programs) == ranks) return programs[static_cast<Index>(rank)];
+    int entry = 0;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) entry = entry * axis->size + axis->of(rank);
+    return programs[static_cast<Index>(entry)];
+  }
+  // The lowest rank that an entry of `programs` is for.
+  [[nodiscard]] Rank first_rank_of(std::size_t entry) const;
+  [[nodiscard]] std::int64_t ranks_running(ProgramId program) const;
+};
+
+// What the slots of one rank name.
+struct RankSlots {
+  const Groups& groups;
+  Rank rank;
+  std::size_t count;
+
+  [[nodiscard]] GroupId operator[](SlotId slot) const { return groups.named_by(rank, slot); }
+  [[nodiscard]] std::size_t size() const { return count; }
+  [[nodiscard]] IdRange<SlotId> ids() const { return {count}; }
 };
 
 // A few programs, and for each rank which one it runs and what its slots mean. Every reader and generator yields one.
@@ -36,36 +57,35 @@ struct RankAxis {
 struct Job {
   std::string title;
   IdVector<ProgramId, Program> programs;
-  std::vector<ProgramId> program_of_rank;
-  std::vector<std::size_t> first_slot{0};  // an entry for each rank, and one more
-  std::vector<GroupId> slot_groups;
-  IdVector<GroupId, Group> groups;
-  std::vector<Rank> listed_members;
+  Grid grid;
+  Groups groups;
   IdVector<GroupNameId, std::string> group_names;
   std::vector<std::string> algorithms;  // files that tasks name as their own algorithm
 
-  std::vector<RankAxis> layout;           // how ranks are numbered, the fastest-varying axis first; may be empty
-  std::vector<std::string> local_groups;  // names of groups that belong inside one scale-up domain
+  std::vector<RankAxis> layout;              // how ranks are numbered, the fastest-varying axis first; may be empty
+  std::vector<TenantLayout> tenant_layouts;  // in its place, if this is several jobs side by side
+  std::vector<std::string> local_groups;     // names of groups that belong inside one scale-up domain
 
-  [[nodiscard]] int ranks() const { return static_cast<int>(program_of_rank.size()); }
-  [[nodiscard]] ProgramId program_index(Rank rank) const { return program_of_rank[static_cast<Index>(rank)]; }
+  [[nodiscard]] int ranks() const { return grid.ranks; }
+  [[nodiscard]] ProgramId program_index(Rank rank) const { return grid.program_of(rank); }
   [[nodiscard]] const Program& program(Rank rank) const { return programs[program_index(rank)]; }
-  [[nodiscard]] std::span<const GroupId> slots(Rank rank) const {
-    const auto index = static_cast<Index>(rank);
-    return {slot_groups.data() + first_slot[index], slot_groups.data() + first_slot[index + 1]};
-  }
-  [[nodiscard]] Rank member(const Group& group, int position) const {
-    return group.listed == no_index ? group.first + position * group.stride
-                                    : listed_members[group.listed + static_cast<Index>(position)];
-  }
+  [[nodiscard]] RankSlots slots(Rank rank) const { return {groups, rank, program(rank).slots}; }
+  [[nodiscard]] Rank member(const Group& group, int position) const { return groups.member(group, position); }
   [[nodiscard]] const std::string& name_of(GroupId group) const { return group_names[groups[group].name]; }
 };
 
+// Lists a job's groups, and then its ranks in order, after those that `all` has. `first_program` and `first_name` are
+// where its programs and its groups' names start among those of `all`.
+void append_listed(const Job& job, ProgramId first_program, GroupNameId first_name, Job& all);
+
+// A job is either listed, with `group`, `channel` and `rank`, or regular, with `grid` and `family`. A regular job is
+// folded in a time that hardly depends on how many ranks it has.
 class JobBuilder {
  public:
   // Equal programs get one id.
   ProgramId program(Program program);
   GroupNameId name(const std::string& group_name);
+
   GroupId group(GroupNameId name, Rank first, int size, Rank stride = 1, GroupKind kind = GroupKind::subgroup);
   GroupId group(GroupNameId name, std::span<const Rank> members, GroupKind kind = GroupKind::subgroup);
   GroupId channel(GroupNameId name, Rank from, Rank to) { return group(name, from, 2, to - from, GroupKind::channel); }
@@ -74,6 +94,10 @@ class JobBuilder {
   void rank(ProgramId program, std::initializer_list<GroupId> slots) {
     rank(program, std::span(slots.begin(), slots.end()));
   }
+
+  // Gives all the ranks at once. It comes before any family.
+  void grid(Grid grid);
+  void family(const Family& family) { job_.groups.add(family, job_.ranks()); }
 
   // A subgroup that holds every rank becomes a cluster group.
   Job build(std::string title) &&;

@@ -13,17 +13,19 @@ Program repeated(const Program& step, const Tenant& tenant, Index first_algorith
     if (task.algorithm != no_index) task.algorithm += first_algorithm;
     program.define(std::move(task));
   }
-  const Index boundary = program.define({.name = "end of step"});
-  const std::vector<Index> parents = step.parent_counts();
-  Index before = program.add(Task{.name = "start", .recorded = tenant.start});
+  for (const Block& block : step.blocks) program.define_block(block);
+  const TaskId boundary = program.define({.name = "end of step"});
+  const IdVector<OpId, Index> parents = step.parent_counts();
+  OpId before = program.add(Task{.name = "start", .recorded = tenant.start});
   for (int i = 0; i < tenant.steps; ++i) {
-    const Index first = before + 1;
-    for (Index op = 0; op < step.ops.size(); ++op)
-      program.add(step.ops[op].task, {parents[op] == 0 ? before : no_index}, step.ops[op].instance);
+    const Index first = before.number() + 1;
+    const auto copy_of = [&](OpId op) { return OpId::at(first + op.number()); };
+    for (const OpId op : step.ops.ids())
+      program.add(step.ops[op].task, {parents[op] == 0 ? before : OpId{}}, step.ops[op].instance);
     before = program.add(boundary, {before});
-    for (Index op = 0; op < step.ops.size(); ++op) {
-      for (const Index next : step.successors(op)) program.depend(first + next, first + op);
-      if (step.successors(op).empty()) program.depend(before, first + op);
+    for (const OpId op : step.ops.ids()) {
+      for (const OpId next : step.successors(op)) program.depend(copy_of(next), copy_of(op));
+      if (step.successors(op).empty()) program.depend(before, copy_of(op));
     }
   }
   return std::move(program).build();
@@ -36,24 +38,12 @@ Job side_by_side(const std::vector<Tenant>& tenants) {
   all.title = counted(std::ssize(tenants), "job");
   for (const Tenant& tenant : tenants) {
     const Job& job = tenant.job;
-    const Rank first_rank = all.ranks();
-    const auto first_group = static_cast<GroupId>(all.groups.size());
-    const std::size_t first_slot = all.slot_groups.size();
-    for (const Index program : job.program_of_rank)
-      all.program_of_rank.push_back(static_cast<Index>(all.programs.size()) + program);
+    if (!job.layout.empty()) all.tenant_layouts.push_back({all.ranks(), job.layout});
+    for (const TenantLayout& inner : job.tenant_layouts)
+      all.tenant_layouts.push_back({all.ranks() + inner.first, inner.layout});
+    append_listed(job, ProgramId::at(all.programs.size()), GroupNameId::at(all.group_names.size()), all);
     for (const Program& program : job.programs)
       all.programs.push_back(repeated(program, tenant, static_cast<Index>(all.algorithms.size())));
-    for (std::size_t rank = 1; rank < job.first_slot.size(); ++rank)
-      all.first_slot.push_back(first_slot + job.first_slot[rank]);
-    for (const GroupId group : job.slot_groups)
-      all.slot_groups.push_back(group == no_index ? no_index : first_group + group);
-    for (Group group : job.groups) {
-      group.name = GroupNameId::at(group.name + all.group_names.size());
-      group.first += first_rank;
-      if (group.listed != no_index) group.listed += static_cast<Index>(all.listed_members.size());
-      all.groups.push_back(group);
-    }
-    for (const Rank member : job.listed_members) all.listed_members.push_back(first_rank + member);
     for (const std::string& name : job.group_names) all.group_names.push_back(tenant.name + " " + name);
     for (const std::string& name : job.local_groups) all.local_groups.push_back(tenant.name + " " + name);
     all.algorithms.insert(all.algorithms.end(), job.algorithms.begin(), job.algorithms.end());

@@ -23,6 +23,11 @@ class FullyConnected final : public Fabric {
     return route(ports[0].port, ports[1].port, {}, out);
   }
 
+  // A link belongs to two ports, so it serves no set of them.
+  [[nodiscard]] std::optional<FabricSymmetry> symmetry() const override {
+    return FabricSymmetry{.families = {{.links_per_set = static_cast<int>(size_)}}, .ports_are_alike = false};
+  }
+
  private:
   LinkId size_;
   Link link_;

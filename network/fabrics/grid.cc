@@ -40,6 +40,10 @@ class Axis final : public Fabric {
     return link_.latency * std::max(spread_one_way(ports, true, out), spread_one_way(ports, false, out));
   }
 
+  [[nodiscard]] std::optional<FabricSymmetry> symmetry() const override {
+    return FabricSymmetry{.families = {{.links_per_set = 2}}, .ports_are_alike = false};
+  }
+
  private:
   static LinkId link_from(int port, bool forward) { return static_cast<LinkId>(2 * port + (forward ? 0 : 1)); }
 

@@ -110,6 +110,25 @@ class Tree final : public Fabric {
     return {{link, share}, {link + 1, share}};
   }
 
+  // A hash tells ports apart, and so does a pod that is neither some of the rails nor several leaves on each.
+  [[nodiscard]] std::optional<FabricSymmetry> symmetry() const override {
+    FabricSymmetry symmetry{{{.first_link = up(0, 0)}}};
+    if (stages_[1].count == 0) return symmetry;
+    if (spines_ * cores_ > 1) return std::nullopt;
+    const int under_leaves = static_cast<int>(std::min(std::int64_t{rails_} * leaf_size_, stages_[0].count));
+    symmetry.families.push_back({.first_link = up(1, 0), .block = under_leaves, .rail = {1, rails_}});
+    if (stages_[2].count == 0) return symmetry;
+    if (pod_leaves_ % rails_ == 0) {
+      symmetry.families.push_back({.first_link = up(2, 0), .block = pod_leaves_ * leaf_size_});
+    } else if (rails_ % pod_leaves_ == 0) {
+      const Digit pod{pod_leaves_, rails_ / pod_leaves_};
+      symmetry.families.push_back({.first_link = up(2, 0), .block = under_leaves, .rail = pod});
+    } else {
+      return std::nullopt;
+    }
+    return symmetry;
+  }
+
  private:
   // The links from one level of the tree to the next. Each upward link is followed by its downward twin.
   struct Stage {

@@ -27,18 +27,21 @@ Value scenario_for_traces(const Scenario& scenario, const system::PlacedJob& pla
   document.set("workload", Value::map({{"kind", "chakra"}, {"path", "trace"}, {"groups", "groups.json"}}));
   if (scenario.system.placement.order) {
     Value& placement = document.find("system")->set("placement", Value::map());
-    if (!std::ranges::is_sorted(placed.nodes) || placed.nodes.back() >= scenario.accelerators) {
-      placement.set("accelerators", encode(placed.nodes));
+    const std::vector<NodeId> nodes = placed.nodes.listed();
+    if (!std::ranges::is_sorted(nodes) || nodes.back() >= scenario.accelerators) {
+      placement.set("accelerators", encode(nodes));
     }
   }
   return document;
 }
 
 void warn_of_losses(const workload::Job& job, Warnings& warnings) {
-  const auto is_slice = [&](const workload::Group& group) {
-    return group.kind == workload::GroupKind::cluster && group.size < job.ranks();
-  };
-  if (!job.algorithms.empty() || std::ranges::any_of(job.groups, is_slice)) {
+  bool has_slice = false;
+  for (const GroupId id : job.groups.ids()) {
+    const workload::Group group = job.groups[id];
+    if (group.kind == workload::GroupKind::cluster && group.size < job.ranks()) has_slice = true;
+  }
+  if (!job.algorithms.empty() || has_slice) {
     warnings.add(
         "export_differs",
         "The traces keep neither involved_dim nor algorithms for single nodes, so their step time may differ.");
@@ -57,7 +60,7 @@ void write_job(const Scenario& scenario, const fs::path& folder, Exported& expor
   Bytes estimate;
   for (const ProgramId program : job.programs.ids()) {
     const std::size_t size = writers.emplace_back(job.programs[program], placed.durations[program]).approximate_size();
-    estimate += Bytes{static_cast<std::int64_t>(size)} * std::ranges::count(job.program_of_rank, program);
+    estimate += Bytes{static_cast<std::int64_t>(size)} * job.grid.ranks_running(program);
     if (estimate <= max_export_size) continue;
     throw SettingError("accelerators", fmt::format("is {}, and a trace for each passes the limit of {} in all. Export "
                                                    "fewer accelerators, or fewer micro-batches.",

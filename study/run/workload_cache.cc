@@ -7,7 +7,7 @@ namespace orrery::study {
 namespace {
 
 std::size_t bytes_held(const workload::Job& job) {
-  std::size_t bytes = job.slot_groups.size() * sizeof(GroupId) + job.groups.size() * sizeof(workload::Group);
+  std::size_t bytes = job.groups.bytes_held();
   for (const workload::Program& program : job.programs) {
     bytes += program.tasks.size() * sizeof(workload::Task) + program.ops.size() * sizeof(workload::Op) +
              (program.first_successor.size() + program.successor_list.size()) * sizeof(Index);

@@ -14,6 +14,8 @@
 //
 // If rank 0 is a straggler, its row and its column each become a class. That tells apart the ranks in them, and there
 // are four classes: {0}, {1, 2, 3}, {4} and {5, 6, 7}.
+//
+// It starts from the orbits of the placed job (orbits.h), which is why a regular job's ranks are never listed.
 
 #include <span>
 #include <vector>

@@ -10,27 +10,35 @@
 namespace orrery::system {
 namespace {
 
+// Marks a vertex as touched. Its sum runs in the bits below.
+constexpr std::uint64_t touched_bit = std::uint64_t{1} << 63;
+
 class Refiner {
  public:
   Refiner(const LabelledGraph& graph, std::vector<std::uint64_t> colours)
       : graph_(graph), block_of_(colours.size()), order_(colours.size()), position_(colours.size()) {
     std::unordered_map<std::uint64_t, Index> numbers;
     for (Index vertex = 0; vertex < colours.size(); ++vertex) {
-      const bool repeats = vertex > 0 && colours[vertex] == colours[vertex - 1];
-      block_of_[vertex] = repeats
-                              ? block_of_[vertex - 1]
-                              : numbers.try_emplace(colours[vertex], static_cast<Index>(numbers.size())).first->second;
+      if (vertex > 0 && colours[vertex] == colours[vertex - 1]) {
+        block_of_[vertex] = block_of_[vertex - 1];
+      } else {
+        block_of_[vertex] = numbers.try_emplace(colours[vertex], static_cast<Index>(numbers.size())).first->second;
+      }
       blocks_.resize(numbers.size());
       ++blocks_[block_of_[vertex]].end;
     }
     Index begin = 0;
     for (Index block = 0; block < blocks_.size(); ++block) {
-      blocks_[block].begin = begin;
-      begin += std::exchange(blocks_[block].end, begin);
+      const Index size = blocks_[block].size();
+      blocks_[block] = {.begin = begin, .end = begin};
+      begin += size;
       enqueue(block);
     }
-    for (Index vertex = 0; vertex < colours.size(); ++vertex)
-      order_[position_[vertex] = blocks_[block_of_[vertex]].end++] = vertex;
+    for (Index vertex = 0; vertex < colours.size(); ++vertex) {
+      Block& block = blocks_[block_of_[vertex]];
+      put(vertex, block.end);
+      ++block.end;
+    }
     sums_ = std::move(colours);
     std::ranges::fill(sums_, 0);
   }
@@ -45,7 +53,10 @@ class Refiner {
     std::vector<Index> numbers(blocks_.size(), no_index);
     Index count = 0;
     for (Index& block : block_of_) {
-      if (numbers[block] == no_index) numbers[block] = count++;
+      if (numbers[block] == no_index) {
+        numbers[block] = count;
+        ++count;
+      }
       block = numbers[block];
     }
     return std::move(block_of_);
@@ -69,20 +80,28 @@ class Refiner {
   // Early vertices split the others first. A later block is then mostly in its final pieces when its own turn comes,
   // and its edges are walked once.
   void enqueue(Index block) {
-    if (!std::exchange(blocks_[block].queued, true)) work_.emplace(blocks_[block].begin, block);
+    if (blocks_[block].queued) return;
+    blocks_[block].queued = true;
+    work_.emplace(blocks_[block].begin, block);
+  }
+
+  void put(Index vertex, Index place) {
+    order_[place] = vertex;
+    position_[vertex] = place;
   }
 
   void split_by(Index splitter) {
     for (Index i = blocks_[splitter].begin; i < blocks_[splitter].end; ++i) {
       for (const auto [to, label] : graph_.arcs(order_[i])) {
-        // The top bit marks a vertex as touched, and the sum runs in the bits below.
-        if (sums_[to] == 0) touched_.push_back(to);
-        sums_[to] = (sums_[to] + scramble(label)) | 1ULL << 63;
+        std::uint64_t& sum = sums_[to.vertex];
+        if (sum == 0) touched_.push_back(to.vertex);
+        sum = (sum + scramble(label) * static_cast<std::uint64_t>(to.degree)) | touched_bit;
       }
     }
     for (const Index vertex : touched_) {
       Block& block = blocks_[block_of_[vertex]];
-      if (block.touched++ == 0) {
+      ++block.touched;
+      if (block.touched == 1) {
         touched_blocks_.push_back(block_of_[vertex]);
         block.sum = sums_[vertex];
       }
@@ -91,10 +110,10 @@ class Refiner {
     for (const Index vertex : touched_) {
       Block& block = blocks_[block_of_[vertex]];
       if (!block.splits()) continue;
-      const Index place = block.end - ++block.moved;
-      const Index other = std::exchange(order_[place], vertex);
-      order_[position_[other] = position_[vertex]] = other;
-      position_[vertex] = place;
+      ++block.moved;
+      const Index place = block.end - block.moved;
+      put(order_[place], position_[vertex]);
+      put(vertex, place);
     }
     for (const Index block : touched_blocks_) {
       const Block before = blocks_[block];

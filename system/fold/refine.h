@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,33 +8,46 @@
 
 namespace orrery::system {
 
-// An undirected graph with labelled edges. No edge joins two vertices of one colour.
+// An undirected graph with labelled edges. No edge joins two vertices of one colour. A vertex may stand for many that
+// are known to be alike, and an edge then for all the edges between those.
 class LabelledGraph {
  public:
+  struct End {
+    Index vertex;
+    int degree = 1;  // how many of the edges meet each thing that the vertex stands for
+  };
   struct Arc {
-    Index to;
+    End to;
     std::uint32_t label;
   };
 
-  // `for_each_edge(add)` calls `add(a, b, label)` for every edge. It is called twice.
+  // `for_each_edge(add)` calls `add(a, b, label)` with the two ends of every edge. It is called twice.
   template <class ForEachEdge>
   LabelledGraph(std::size_t vertices, ForEachEdge for_each_edge) : first_(vertices + 1) {
-    for_each_edge([&](Index a, Index b, std::uint32_t /*label*/) { ++first_[a], ++first_[b]; });
+    for_each_edge([&](End a, End b, std::uint32_t /*label*/) {
+      ++first_[a.vertex];
+      ++first_[b.vertex];
+    });
     for (std::size_t vertex = 0; vertex < vertices; ++vertex) first_[vertex + 1] += first_[vertex];
-    arcs_ = std::make_unique_for_overwrite<Arc[]>(first_.back());
-    for_each_edge([&](Index a, Index b, std::uint32_t label) {
-      arcs_[--first_[a]] = {b, label};
-      arcs_[--first_[b]] = {a, label};
+    arcs_.resize(first_.back());
+    const auto add_arc = [&](End from, End to, std::uint32_t label) {
+      std::size_t& place = first_[from.vertex];
+      --place;
+      arcs_[place] = {to, label};
+    };
+    for_each_edge([&](End a, End b, std::uint32_t label) {
+      add_arc(a, b, label);
+      add_arc(b, a, label);
     });
   }
 
   [[nodiscard]] std::span<const Arc> arcs(Index vertex) const {
-    return {arcs_.get() + first_[vertex], arcs_.get() + first_[vertex + 1]};
+    return {arcs_.data() + first_[vertex], arcs_.data() + first_[vertex + 1]};
   }
 
  private:
   std::vector<std::size_t> first_;
-  std::unique_ptr<Arc[]> arcs_;
+  std::vector<Arc> arcs_;
 };
 
 // Splits the colours as little as possible, so that two vertices of one class have the same multiset of (label,

@@ -104,7 +104,7 @@ class Meter {
     const FoldedJob& folded = *recording_.folded;
     std::vector<Index> classes(placed_.groups.size(), no_index);
     for (Rank rank = 0; rank < placed_.job.ranks(); ++rank) {
-      const std::span<const GroupId> slots = placed_.job.slots(rank);
+      const workload::RankSlots slots = placed_.job.slots(rank);
       for (Index slot = 0; slot < slots.size(); ++slot) {
         const std::size_t membership = folded.membership(folded.class_of_rank[static_cast<Index>(rank)], slot);
         if (slots[slot] != no_index) classes[slots[slot]] = folded.group_of_membership[membership];

@@ -2,69 +2,15 @@
 
 #include "system/fold/refine.h"
 #include "tests/support/jobs.h"
+#include "tests/support/random_programs.h"
 #include "tests/support/scenarios.h"
 
 namespace orrery {
 namespace {
 
 using test::Dice;
+using test::grid::random_program;
 using testing::ElementsAre;
-using workload::Collective;
-using workload::Task;
-using workload::TaskKind;
-
-// Ranks form a grid. Each has a group along either axis, the whole cluster, and channels round its column.
-enum GridSlot : Index { row, column, everyone, to_right, from_left };
-
-// Few distinct sizes and times, so that many events fall on the same instant. Programs of one seed have the same
-// collectives in the same order; `variant` changes compute times and all-to-all sizes.
-workload::Program random_program(std::uint64_t seed, int variant) {
-  Dice dice(seed);
-  workload::ProgramBuilder program;
-  const bool in_order = dice.one_in(2);
-  for (const char* name : {"compute", "first", "second"}) in_order ? program.stream(name) : program.lane(name);
-  const int count = 4 + dice.below(14);
-  std::vector<Index> ops;
-  for (int i = 0; i < count; ++i) {
-    const auto parent = [&] {
-      return ops.empty() || dice.one_in(3) ? no_index : ops[static_cast<Index>(dice.below(i))];
-    };
-    const Index first = parent();
-    const Index second = parent();
-    const Bytes size = 1_MB * dice.pick({0, 1, 1, 4});
-    Task task{.stream = static_cast<Index>(1 + dice.below(2)),
-              .bytes = size,
-              .priority = dice.below(2),
-              .allocates = size,
-              .frees = size};
-    switch (dice.below(8)) {
-      case 0:
-      case 1:
-        task = {.kind = TaskKind::compute,
-                .stream = 0,
-                .kernels = {workload::elementwise(1e7 * dice.pick({1, 2 + variant}))}};
-        break;
-      case 2:
-        task.kind = TaskKind::send;
-        task.slot = to_right;
-        program.add(task, {first});
-        task = {.kind = TaskKind::receive, .slot = from_left};
-        break;
-      case 3:
-        if (dice.one_in(3)) task.kind = TaskKind::remote_memory;
-        break;
-      default:
-        task.kind = TaskKind::collective;
-        task.slot = dice.pick({row, column, everyone});
-        task.collective = dice.one_in(3) ? Collective::all_to_all : static_cast<Collective>(dice.below(10));
-        task.uneven = dice.pick({workload::Uneven::sent, workload::Uneven::received});
-        if (task.collective == Collective::all_to_all) task.bytes = size * (1 + variant);
-    }
-    ops.push_back(program.add(task, {first, second}));
-  }
-  program.define({.slot = from_left});
-  return std::move(program).build();
-}
 
 workload::Job random_job(Dice& dice) {
   const int width = dice.pick({2, 3, 4, 4, 8});
@@ -73,7 +19,7 @@ workload::Job random_job(Dice& dice) {
   const auto seed = static_cast<std::uint64_t>(dice.below(1 << 30));
   workload::JobBuilder job;
   const std::array programs{job.program(random_program(seed, 0)), job.program(random_program(seed, 1))};
-  const Index name = job.name("group");
+  const GroupNameId name = job.name("group");
   std::vector<GroupId> rows, columns, channels;
   for (int y = 0; y < height; ++y) rows.push_back(job.group(name, y * width, width));
   for (int x = 0; x < width; ++x) columns.push_back(job.group(name, x, height, width));
@@ -154,14 +100,29 @@ TEST(Folding, AStragglerOnlySplitsClasses) {
 
 TEST(Refine, SplitsAPathByDistanceFromItsEnds) {
   const system::LabelledGraph path(7, [](auto add) {
-    for (Index vertex = 0; vertex < 6; ++vertex) add(vertex, vertex + 1, 0);
+    for (Index vertex = 0; vertex < 6; ++vertex) add({vertex}, {vertex + 1}, 0);
   });
   EXPECT_THAT(refine(path, {0, 1, 0, 1, 0, 1, 0}), ElementsAre(0, 1, 2, 3, 2, 1, 0));
 }
 
 TEST(Refine, TellsEdgeLabelsApart) {
-  const system::LabelledGraph star(4, [](auto add) { add(0, 1, 5), add(0, 2, 6), add(0, 3, 5); });
+  const system::LabelledGraph star(4, [](auto add) {
+    add({0}, {1}, 5);
+    add({0}, {2}, 6);
+    add({0}, {3}, 5);
+  });
   EXPECT_THAT(refine(star, {0, 1, 1, 1}), ElementsAre(0, 1, 2, 1));
+}
+
+TEST(Refine, CountsTheEdgesThatOneEdgeStandsFor) {
+  // Hubs 0 and 1 have two leaves each, and hub 2 has three. Vertex 3 stands for two leaves, and 6 for three.
+  const system::LabelledGraph stars(7, [](auto add) {
+    add({0, 2}, {3}, 0);
+    add({1}, {4}, 0);
+    add({1}, {5}, 0);
+    add({2, 3}, {6}, 0);
+  });
+  EXPECT_THAT(refine(stars, {0, 0, 0, 1, 1, 1, 1}), ElementsAre(0, 0, 1, 2, 2, 2, 3));
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ class CollectiveWorkload final : public Workload {
                  .root = root_});
     JobBuilder job;
     const ProgramId only = job.program(std::move(program).build());
-    const GroupId all = job.group(job.name("all"), 0, ranks);
-    for (Rank rank = 0; rank < ranks; ++rank) job.rank(only, {all});
+    job.grid({.ranks = ranks, .programs = {only}});
+    job.family({.name = job.name("all"), .axis = {1, ranks}, .slot = SlotId::at(0)});
     return std::move(job).build(fmt::format("{} of {}", name_of(op_), rounded(size_)));
   }
 

@@ -275,20 +275,11 @@ Job make_job(const Model& model, const std::vector<Load>& loads, const ByStorage
        {"between hosts", layout.hosts(), layout.stride() * layout.ranks_per_host()},
        {"dense", layout.accelerators, 1},
        {"replicas", layout.replicas, layout.replica_stride()}}};
-  std::vector<std::array<GroupId, slot_count>> slots(static_cast<Index>(layout.accelerators));
-  for (Rank rank = 0; rank < layout.accelerators; ++rank) {
-    std::array<GroupId, slot_count>& own = slots[static_cast<Index>(rank)];
-    for (Index slot = 0; slot < slot_count; ++slot) {
-      const auto& [name, size, stride] = shapes[slot];
-      if (!totals.uses[slot]) {
-        own[slot] = GroupId{};
-      } else if (rank / stride % size == 0) {
-        own[slot] = builder.group(builder.name(name), rank, size, stride);
-      } else {
-        own[slot] = slots[static_cast<Index>(rank - stride)][slot];
-      }
-    }
-    builder.rank(programs[layout.position_of(rank)], own);
+  builder.grid({layout.accelerators, {{layout.stride(), layout.size()}}, std::move(programs)});
+  for (Index slot = 0; slot < slot_count; ++slot) {
+    const auto& [name, size, stride] = shapes[slot];
+    if (totals.uses[slot])
+      builder.family({.name = builder.name(name), .axis = {stride, size}, .slot = SlotId::at(slot)});
   }
   double weights = 0;
   for (const Table& table : model.tables) weights += table.weight_bytes();

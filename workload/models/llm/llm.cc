@@ -15,71 +15,51 @@ using namespace layers;
 
 int expert_position(const Layout& layout, Rank rank) { return rank / layout.expert_tensor % layout.expert; }
 
-// Makes the groups and channels that the programs use, and holds each rank's.
+// States the families of groups and channels that the programs use.
 class Wiring {
  public:
-  Wiring(JobBuilder& builder, int ranks, const std::set<SlotId>& used) : builder_(builder), ranks_(ranks) {
-    if (!used.empty()) columns_.resize(used.rbegin()->number() + 1);
-    for (const SlotId slot : used) columns_[slot].resize(static_cast<std::size_t>(ranks));
-  }
+  Wiring(JobBuilder& builder, const std::set<SlotId>& used) : builder_(builder), used_(used) {}
 
   // Divides all ranks into groups of `size` that lie `stride` apart.
   void groups(SlotId slot, const char* name, int size, int stride) {
-    if (!is_used(slot)) return;
-    const GroupNameId label = builder_.name(name);
-    for (Rank start = 0; start < ranks_; start += size * stride) {
-      for (Rank first = start; first < start + stride; ++first) join(slot, label, first, size, stride);
+    add(name, {.axis = {stride, size}, .slot = slot});
+  }
+
+  // Pairs each rank of a stage with the rank in the same place of the stage that `partner` gives, if it gives any.
+  template <class Partner>
+  void pairs(SlotId slot, const char* name, Digit stages, Partner partner) {
+    Family family{.shape = Family::Shape::pairs, .axis = stages, .slot = slot};
+    for (int stage = 0; stage < stages.size; ++stage) {
+      const int other = partner(stage).value_or(stage);
+      if (other > stage) family.pairs.push_back({stage, other});
     }
+    add(name, std::move(family));
   }
 
-  // Pairs each rank of one stage with the rank in the same place of a later one.
-  void pairs(SlotId slot, const char* name, int stage, int later, int stage_ranks) {
-    if (!is_used(slot)) return;
-    const GroupNameId label = builder_.name(name);
-    for (Rank first = 0; first < stage_ranks; ++first)
-      join(slot, label, stage * stage_ranks + first, 2, (later - stage) * stage_ranks);
-  }
-
-  // Within each group of `size`, a channel to the member `step` places on. It fills `out` and the slot after it.
-  void channels(SlotId out, const char* name, int size, int stride, int step, bool wraps) {
-    if (!is_used(out)) return;
-    const GroupNameId label = builder_.name(name);
-    for (Rank from = 0; from < ranks_; ++from) {
-      const int place = from / stride % size;
-      if (!wraps && (place + step < 0 || place + step >= size)) continue;
-      const Rank to = from + ((place + step + size) % size - place) * stride;
-      const GroupId channel = builder_.channel(label, from, to);
-      columns_[out][static_cast<std::size_t>(from)] = channel;
-      columns_[incoming(out)][static_cast<std::size_t>(to)] = channel;
-    }
-  }
-
-  // Lasts until the next call.
-  std::span<const GroupId> of(Rank rank) {
-    row_.clear();
-    for (const std::vector<GroupId>& column : columns_)
-      row_.push_back(column.empty() ? GroupId{} : column[static_cast<std::size_t>(rank)]);
-    return row_;
+  // Along the axis, a channel to the rank `step` places on. It fills `out` and the slot after it.
+  void channels(SlotId out, const char* name, Digit axis, int step, bool wraps) {
+    add(name, {.shape = Family::Shape::channels,
+               .axis = axis,
+               .slot = out,
+               .receiver_slot = incoming(out),
+               .pairs = neighbours(axis.size, step, wraps)});
   }
 
  private:
-  [[nodiscard]] bool is_used(SlotId slot) const { return slot.number() < columns_.size() && !columns_[slot].empty(); }
-
-  void join(SlotId slot, GroupNameId label, Rank first, int size, int stride) {
-    const GroupId group = builder_.group(label, first, size, stride);
-    for (int i = 0; i < size; ++i) columns_[slot][static_cast<std::size_t>(first + i * stride)] = group;
+  void add(const char* name, Family family) {
+    if (!used_.contains(family.slot)) return;
+    family.name = builder_.name(name);
+    builder_.family(family);
   }
 
   JobBuilder& builder_;
-  int ranks_;
-  IdVector<SlotId, std::vector<GroupId>> columns_;  // each rank's group; empty if no program uses the slot
-  std::vector<GroupId> row_;
+  const std::set<SlotId>& used_;
 };
 
 void connect(Wiring& wiring, const Plan& plan) {
   const Layout& layout = plan.layout();
   const int tensor = layout.tensor;
-  const int stage = layout.stage_ranks();
+  const Digit stages{layout.stage_ranks(), layout.pipeline};
   const int expert_ranks = layout.expert_tensor * layout.expert;
   const Sharing& dense = layout.dense_sharing;
   const Sharing& experts = layout.expert_sharing;
@@ -91,18 +71,14 @@ void connect(Wiring& wiring, const Plan& plan) {
   wiring.groups(expert_slot, "expert", layout.expert, layout.expert_tensor);
   wiring.groups(expert_shard_slot, "expert data", experts.shard, expert_ranks);
   wiring.groups(expert_replica_slot, "expert replicas", experts.replicas, expert_ranks * experts.shard);
-  for (int index = 0; index < layout.pipeline; ++index) {
-    const int tied = plan.tied_stage(index).value_or(index);
-    const int twin = plan.pipeline().twin(index).value_or(index);
-    if (tied > index) wiring.pairs(embedding_slot, "embedding", index, tied, stage);
-    if (twin > index) wiring.pairs(twin_slot, "twin stages", index, twin, stage);
-  }
-  wiring.channels(ring_out, "context ring", layout.context, tensor, 1, true);
+  wiring.pairs(embedding_slot, "embedding", stages, [&](int stage) { return plan.tied_stage(stage); });
+  wiring.pairs(twin_slot, "twin stages", stages, [&](int stage) { return plan.pipeline().twin(stage); });
+  wiring.channels(ring_out, "context ring", {tensor, layout.context}, 1, true);
   const std::vector<Route>& routes = plan.pipeline().routes();
   for (int number = 0; number < std::ssize(routes); ++number) {
     const Route& route = routes[static_cast<std::size_t>(number)];
-    wiring.channels(route_slot(number), route.is_forward ? "pipeline forward" : "pipeline backward", layout.pipeline,
-                    stage, route.step, route.wraps);
+    wiring.channels(route_slot(number), route.is_forward ? "pipeline forward" : "pipeline backward", stages, route.step,
+                    route.wraps);
   }
 }
 
@@ -156,13 +132,11 @@ Job make_job(const Plan& plan) {
     }
   }
 
-  const int ranks = layout.stage_ranks() * layout.pipeline;
-  Wiring wiring(builder, ranks, used);
+  builder.grid({.ranks = layout.stage_ranks() * layout.pipeline,
+                .axes = {{layout.expert_tensor, layout.expert}, {layout.stage_ranks(), layout.pipeline}},
+                .programs = std::move(programs)});
+  Wiring wiring(builder, used);
   connect(wiring, plan);
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    const int kind = rank / layout.stage_ranks() * layout.expert + expert_position(layout, rank);
-    builder.rank(programs[static_cast<Index>(kind)], wiring.of(rank));
-  }
   Job job = std::move(builder).build(title_of(plan.settings(), layout));
   job.layout = {
       {"tensor", layout.tensor}, {"context", layout.context}, {"data", layout.data}, {"pipeline", layout.pipeline}};
