@@ -1,1 +1,1 @@
-orrery_layer(system USES core workload network LINKS pugixml::pugixml)
+orrery_layer(system USES core workload network LINKS Boost::headers pugixml::pugixml)

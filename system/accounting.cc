@@ -5,7 +5,6 @@
 namespace orrery::system {
 namespace {
 
-using workload::Task;
 using workload::TaskKind;
 
 // A category is (tier + 1, operation). Tier 0 there holds transfers that name no group.
@@ -50,7 +49,7 @@ Accounting::State& Accounting::catch_up(Time now, RankClassId rank) {
     figures.breakdown.compute += span;
     if (state.communicating > 0) figures.overlap += span;
   } else if (!state.flows.empty()) {
-    expose(rank, std::ranges::max(state.flows), span);
+    expose(rank, state.outermost_flow(), span);
   } else if (state.accessing > 0) {
     figures.breakdown.exposed_memory += span;
   } else if (state.hosting > 0) {
@@ -77,7 +76,7 @@ void Accounting::add_block(Time now, RankClassId rank, const BlockUsage& usage) 
   figures.breakdown.compute += usage.compute;
 
   Time rest = span - usage.compute;
-  const Index outside = state.flows.empty() ? 0 : std::ranges::max(state.flows);
+  const Index outside = state.flows.empty() ? 0 : state.outermost_flow();
   for (const BlockUsage::Exposed& exposed : usage.exposed) {
     if (exposed.time.ps == 0) continue;
     expose(rank, std::max(outside, category(rank, exposed.slot, static_cast<Index>(exposed.collective))), exposed.time);
@@ -104,33 +103,33 @@ Index Accounting::category(RankClassId rank, SlotId slot, Index operation) const
   return static_cast<Index>(folded_.groups[folded_.group_of(rank, slot)].tier + 1) * operations + operation;
 }
 
-Index Accounting::category(RankClassId rank, const Task& task) const {
+Index Accounting::category(RankClassId rank, const TaskSummary& task) const {
   const bool is_collective = task.kind == TaskKind::collective;
   return category(rank, task.slot, is_collective ? static_cast<Index>(task.collective) : send_receive);
 }
 
-void Accounting::started(Time now, RankClassId rank, const Task& task) {
-  State& state = catch_up(now, rank);
-  count(state, task.kind, 1);
-  if (task.allocates.count == 0) return;
-  state.memory += task.allocates;
-  figures_of(rank).peak_memory = std::max(figures_of(rank).peak_memory, state.memory);
+void Accounting::started(Time now, RankClassId rank, const TaskSummary& task) {
+  count(catch_up(now, rank), task.kind, 1);
 }
 
-void Accounting::flowing(Time now, RankClassId rank, const Task& task) {
+void Accounting::allocate(RankClassId rank, Bytes size) {
+  states_[rank].memory += size;
+  figures_of(rank).peak_memory = std::max(figures_of(rank).peak_memory, states_[rank].memory);
+}
+
+void Accounting::flowing(Time now, RankClassId rank, const TaskSummary& task) {
   catch_up(now, rank).flows.push_back(category(rank, task));
 }
 
-void Accounting::finished(Time now, RankClassId rank, const Task& task, bool was_flowing) {
+void Accounting::finished(Time now, RankClassId rank, const TaskSummary& task, bool was_flowing) {
   State& state = catch_up(now, rank);
   count(state, task.kind, -1);
   if (was_flowing) {
     auto flow = state.flows.end() - 1;
-    if (state.flows.size() > 1) flow = std::ranges::find(state.flows, category(rank, task));
+    if (state.flows.size() > 1) flow = std::find(state.flows.begin(), state.flows.end(), category(rank, task));
     *flow = state.flows.back();
     state.flows.pop_back();
   }
-  state.memory = state.memory - task.frees;
   figures_of(rank).finish = now;
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <vector>
 
 #include "core/result.h"
 #include "system/block_usage.h"
 #include "system/fold/fold.h"
+#include "system/task_summary.h"
 
 namespace orrery::system {
 
@@ -14,9 +17,11 @@ class Accounting {
  public:
   Accounting(const PlacedJob& placed, const FoldedJob& folded, Result& result);
 
-  void started(Time now, RankClassId rank, const workload::Task& task);
-  void flowing(Time now, RankClassId rank, const workload::Task& task);
-  void finished(Time now, RankClassId rank, const workload::Task& task, bool was_flowing);
+  void started(Time now, RankClassId rank, const TaskSummary& task);
+  void flowing(Time now, RankClassId rank, const TaskSummary& task);
+  void finished(Time now, RankClassId rank, const TaskSummary& task, bool was_flowing);
+  void allocate(RankClassId rank, Bytes size);
+  void free(RankClassId rank, Bytes size) { states_[rank].memory = states_[rank].memory - size; }
   // What the rank's block has done since the last call for that rank. It comes before any other call at `now`.
   void add_block(Time now, RankClassId rank, const BlockUsage& usage);
   void end(Time now);
@@ -29,14 +34,16 @@ class Accounting {
     int hosting = 0;
     int communicating = 0;  // waiting for peers included
     int accessing = 0;
-    std::vector<Index> flows;  // the category of each
+    boost::container::small_vector<Index, 4> flows;  // the category of each
     Bytes memory;
+
+    [[nodiscard]] Index outermost_flow() const { return *std::max_element(flows.begin(), flows.end()); }
   };
 
   State& catch_up(Time now, RankClassId rank);
   static void count(State& state, workload::TaskKind kind, int change);
   [[nodiscard]] Index category(RankClassId rank, SlotId slot, Index operation) const;
-  [[nodiscard]] Index category(RankClassId rank, const workload::Task& task) const;
+  [[nodiscard]] Index category(RankClassId rank, const TaskSummary& task) const;
   void expose(RankClassId rank, Index category, Time time);
   RankFigures& figures_of(RankClassId rank) { return result_.classes[rank.number()]; }
   void summarise_exposures();

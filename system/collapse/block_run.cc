@@ -13,15 +13,17 @@ void BlockRun::begin(const PricedBlock& block, Time now) {
   block_ = &block;
   began_ = now;
   profile_ = nullptr;
-  phases_.clear();
+  priced_ = block.phases;
+  if (times_.size() < priced_.size()) times_.resize(priced_.size());
+  count_ = 0;
   rewound_ = {};
   reported_ = {.until = now};
 }
 
 BlockRun::Profile BlockRun::profile() const {
   Profile profile;
-  profile.phases.reserve(phases_.size());
-  for (const PhaseTimes& times : phases_) profile.phases.push_back(shifted(times, Time{} - began_));
+  profile.phases.reserve(count_);
+  for (const PhaseTimes& times : phases()) profile.phases.push_back(shifted(times, Time{} - began_));
   Reported nothing_yet;
   measure(*block_, profile.phases, profile.phases.back().end(), true, nothing_yet, profile.usage);
   return profile;
@@ -29,25 +31,25 @@ BlockRun::Profile BlockRun::profile() const {
 
 void BlockRun::own_phases() {
   if (profile_ == nullptr) return;
-  for (const PhaseTimes& times : profile_->phases) phases_.push_back(shifted(times, began_));
+  for (; count_ < priced_.size(); ++count_) times_[count_] = shifted(profile_->phases[count_], began_);
   profile_ = nullptr;
 }
 
 void BlockRun::rewind(Time now) {
-  while (!phases_.empty() && last_times().start > now) phases_.pop_back();
-  if (phases_.empty()) return;
-  rewound_ = {phases_.size(), now, pace_before(now)};
+  while (count_ > 0 && last_times().start > now) --count_;
+  if (count_ == 0) return;
+  rewound_ = {count_, now, pace_before(now)};
   if (last_times().flow_start > now) set_flow(Time::never(), Time::never());
 }
 
 const BlockUsage& BlockRun::take_usage(Time now, bool includes_starts, BlockUsage& scratch) {
   if (profile_ == nullptr) {
-    measure(*block_, phases_, now, includes_starts, reported_, scratch);
+    measure(*block_, phases(), now, includes_starts, reported_, scratch);
     return scratch;
   }
   const bool is_whole = reported_.started == 0 && now == began_ + profile_->phases.back().end();
   if (is_whole) {
-    reported_ = {now, profile_->phases.size(), profile_->phases.size(), profile_->usage.growth};
+    reported_ = {now, priced_.size(), profile_->usage.growth};
     return profile_->usage;
   }
   reported_.until = reported_.until - began_;
@@ -60,39 +62,46 @@ void BlockRun::measure(const PricedBlock& block, std::span<const PhaseTimes> tim
                        Reported& reported, BlockUsage& usage) {
   usage = block.no_usage;
   const Time from = reported.until;
-  const auto within_span = [&](Time time) { return std::clamp(time, from, until); };
-  const Bytes held_before = reported.held;
-  Bytes peak = held_before;
+  const auto within_span = [&](Time time) { return std::min(std::max(time, from), until); };
+  const Time first_unstarted = includes_starts ? until + Time{1} : until;
 
-  for (std::size_t index = reported.ended; index < times.size(); ++index) {
+  // Only the last phase that had started can have been under way.
+  std::size_t index = reported.started == 0 ? 0 : reported.started - 1;
+  for (; index < times.size() && (index < reported.started || times[index].start < first_unstarted); ++index) {
     const PricedBlock::Phase& phase = block.phases[index];
-    const PhaseTimes& own = times[index];
-    if (index == reported.started) {
-      if (own.start > until || (own.start == until && !includes_starts)) break;
-      ++reported.started;
-      peak = std::max(peak, phase.held);
-    }
-    reported.held = phase.held;
-    if (own.work_end <= until) reported.held = reported.held - phase.work_frees;
-    if (own.flow_end <= until) reported.held = reported.held - phase.collective_frees;
-
-    const Time start = within_span(own.start);
-    const Time work_end = within_span(own.work_end);
+    const Time start = within_span(times[index].start);
+    const Time work_end = within_span(times[index].work_end);
     Time& work = phase.is_host ? usage.host : usage.compute;
     work += work_end - start;
-    if (phase.slot.exists()) {
-      const Time flow_end = within_span(own.flow_end);
-      const Time hidden_until = std::min(std::max(work_end, within_span(own.flow_start)), flow_end);
-      usage.communication += flow_end - start;
-      usage.overlap += std::min(work_end, flow_end) - start;
-      usage.exposed[phase.exposure].time += flow_end - hidden_until;
-    }
-    if (own.end() > until) break;
-    ++reported.ended;
+    if (!phase.slot.exists()) continue;
+    const Time flow_end = within_span(times[index].flow_end);
+    const Time hidden_until = std::min(std::max(work_end, within_span(times[index].flow_start)), flow_end);
+    usage.communication += flow_end - start;
+    usage.overlap += std::min(work_end, flow_end) - start;
+    usage.exposed[phase.exposure].time += flow_end - hidden_until;
   }
+  if (index > 0) measure_memory(block, times.first(index), until, reported, usage);
   reported.until = until;
-  usage.growth = reported.held - held_before;
-  usage.peak_growth = peak - held_before;
+}
+
+void BlockRun::measure_memory(const PricedBlock& block, std::span<const PhaseTimes> started, Time until,
+                              Reported& reported, BlockUsage& usage) {
+  Bytes peak = reported.held;
+  if (started.size() < block.phases.size()) {
+    for (std::size_t index = reported.started; index < started.size(); ++index)
+      peak = std::max(peak, block.memory[index].held);
+  } else if (reported.started < started.size()) {
+    peak = std::max(peak, block.memory[reported.started].most_onward);
+  }
+  const PricedBlock::PhaseMemory& last = block.memory[started.size() - 1];
+  Bytes held = last.held;
+  if (started.back().work_end <= until) held = held - last.work_frees;
+  if (started.back().flow_end <= until) held = held - last.collective_frees;
+
+  usage.growth = held - reported.held;
+  usage.peak_growth = peak - reported.held;
+  reported.held = held;
+  reported.started = started.size();
 }
 
 }  // namespace orrery::system

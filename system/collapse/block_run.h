@@ -45,27 +45,35 @@ class BlockRun {
 
   // These are for a run that does not repeat a profile.
   [[nodiscard]] const PricedBlock& block() const { return *block_; }
-  [[nodiscard]] std::span<const PhaseTimes> phases() const { return phases_; }
-  [[nodiscard]] const PhaseTimes& last_times() const { return phases_.back(); }
-  [[nodiscard]] const PricedBlock::Phase& last_phase() const { return block_->phases[phases_.size() - 1]; }
-  [[nodiscard]] bool has_all_phases() const { return phases_.size() == block_->phases.size(); }
+  [[nodiscard]] std::span<const PhaseTimes> phases() const { return {times_.data(), count_}; }
+  [[nodiscard]] const PhaseTimes& last_times() const { return times_[count_ - 1]; }
+  [[nodiscard]] const PricedBlock::Phase& last_phase() const { return priced_[count_ - 1]; }
+  [[nodiscard]] const PricedBlock::Phase& next_phase() const { return priced_[count_]; }
+  [[nodiscard]] bool has_all_phases() const { return count_ == priced_.size(); }
 
   // Starts the next phase when the last has ended.
   void add_phase(Time work) {
-    const Time start = phases_.empty() ? began_ : last_times().end();
-    const Time flow = block_->phases[phases_.size()].slot.exists() ? Time::never() : start;
-    phases_.push_back({start, work, start + work, flow, flow});
+    const Time start = count_ == 0 ? began_ : last_times().end();
+    const Time flow = next_phase().slot.exists() ? Time::never() : start;
+    times_[count_] = {start, work, start + work, flow, flow};
+    ++count_;
     if (is_slowed_) retime_work();
   }
   // Sets when the last phase's collective flows.
   void set_flow(Time start, Time end) {
-    phases_.back().flow_start = start;
-    phases_.back().flow_end = end;
+    times_[count_ - 1].flow_start = start;
+    times_[count_ - 1].flow_end = end;
     retime_work();
   }
   // Works out again when the last phase's work ends.
   void retime_work() {
-    if (last_phase().yields) phases_.back().work_end = pace_before(Time::never()).end;
+    if (last_phase().yields) times_[count_ - 1].work_end = pace_before(Time::never()).end;
+  }
+
+  // Asks the processor for what the next few calls will read.
+  void prefetch() const {
+    __builtin_prefetch(times_.data() + count_);
+    __builtin_prefetch(priced_.data() + count_);
   }
 
   // Writes a repeated profile's times into the run's own phases.
@@ -82,7 +90,6 @@ class BlockRun {
   struct Reported {
     Time until;
     std::size_t started = 0;  // phases
-    std::size_t ended = 0;
     Bytes held{};
   };
 
@@ -96,7 +103,7 @@ class BlockRun {
   // The pace of the last phase's work, after all changes before `time`.
   [[nodiscard]] Pace pace_before(Time time) const {
     const PhaseTimes& times = last_times();
-    const bool was_rewound = rewound_.phases == phases_.size();
+    const bool was_rewound = rewound_.phases == count_;
     const Time since = was_rewound ? rewound_.when : times.start;
     Pace pace = was_rewound ? rewound_.pace : Pace{times.start + times.work};
     for (const Time change : {since, times.flow_start, times.flow_end}) {
@@ -110,13 +117,17 @@ class BlockRun {
   // `times` and `until` are on one clock with `reported`.
   static void measure(const PricedBlock& block, std::span<const PhaseTimes> times, Time until, bool includes_starts,
                       Reported& reported, BlockUsage& usage);
+  static void measure_memory(const PricedBlock& block, std::span<const PhaseTimes> started, Time until,
+                             Reported& reported, BlockUsage& usage);
 
-  double slowdown_;
+  std::vector<PhaseTimes> times_;  // with room for all the block's phases
+  std::span<const PricedBlock::Phase> priced_;
+  std::size_t count_ = 0;  // of phases worked out
   bool is_slowed_ = false;
+  double slowdown_;
   const PricedBlock* block_ = nullptr;
   Time began_;
   const Profile* profile_ = nullptr;
-  std::vector<PhaseTimes> phases_;
   Rewound rewound_;
   Reported reported_;
 };

@@ -35,10 +35,9 @@ BlockRunner::BlockRunner(EngineContext context, Collectives& collectives)
   const PlacedJob& placed = context.placed;
   for (const ProgramId program : placed.job.programs.ids()) blocks_.push_back(price_blocks(placed, program));
   ranks_.reserve(context.folded.ranks.size());
-  for (std::size_t i = 0; i < context.folded.ranks.size(); ++i) {
-    ranks_.push_back(
-        {.run = BlockRun(1 + placed.settings.device.overlap_slowdown), .repeats = compute_time_.is_repeatable()});
-  }
+  const BlockRun no_run(1 + placed.settings.device.overlap_slowdown);
+  for (const RankClass& rank : context.folded.ranks)
+    ranks_.push_back({.folded = rank, .repeats = compute_time_.is_repeatable(), .run = no_run});
   for (const GroupClassId group : groups_.ids()) {
     if (!members_[group].empty()) set_up_group(group);
   }
@@ -83,7 +82,7 @@ void BlockRunner::start(OpRef op, BlockId block, std::uint64_t place) {
   RankState& rank = ranks_[op.rank];
   rank.op = op.op;
   rank.place = place;
-  rank.run.begin(blocks_[context_.folded.ranks[op.rank].program][block], context_.clock.now());
+  rank.run.begin(blocks_[rank.folded.program][block], context_.clock.now());
   enqueue(op.rank);
 }
 
@@ -129,36 +128,25 @@ void BlockRunner::enqueue(RankClassId rank) {
 void BlockRunner::advance(RankClassId id) {
   RankState& rank = ranks_[id];
   BlockRun& run = rank.run;
-  const PricedBlock& block = run.block();
   const bool is_first_try = run.phases().empty();
   if (is_first_try && repeat_profile(rank))
-    return set_end(id, context_.clock.now() + rank.profiles[block.id]->phases.back().end());
+    return set_end(id, context_.clock.now() + rank.profiles[run.block().id]->phases.back().end());
 
-  const RankClass& rank_class = context_.folded.ranks[id];
-  const auto add_phase = [&] {
-    const PricedBlock::Phase& phase = block.phases[run.phases().size()];
-    run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank_class, rank.place + phase.place));
-  };
-  if (is_first_try) {
-    add_phase();
-  } else {
-    run.retime_work();
-  }
-  for (;; add_phase()) {
-    if (run.last_times().flow_start == Time::never() && !rank.is_waiting) {
-      const GroupClassId group = context_.folded.group_of(id, run.last_phase().slot);
-      rank.is_waiting = true;
-      ++groups_[group].arrivals;
-      if (groups_[group].arrivals == members_[group].size()) settle(group);
+  if (!is_first_try) run.retime_work();
+  while (true) {
+    if (!run.phases().empty()) {
+      if (run.last_times().flow_start == Time::never() && !rank.is_waiting) arrive(id);
+      if (run.last_times().flow_end == Time::never()) return;
+      if (run.has_all_phases()) break;
     }
-    if (run.last_times().flow_end == Time::never()) return;
-    if (run.has_all_phases()) break;
+    const PricedBlock::Phase& phase = run.next_phase();
+    run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank.folded, rank.place + phase.place));
   }
   set_end(id, run.last_times().end());
 
   if (is_first_try && rank.repeats && !run.is_slowed()) {
-    rank.profiles.resize(blocks_[rank_class.program].size());
-    rank.profiles[block.id] = run.profile();
+    rank.profiles.resize(blocks_[rank.folded.program].size());
+    rank.profiles[run.block().id] = run.profile();
   }
 }
 
@@ -179,11 +167,26 @@ void BlockRunner::set_end(RankClassId id, Time end) {
   context_.clock.at(end, on_end_, id.number());
 }
 
+void BlockRunner::arrive(RankClassId id) {
+  RankState& rank = ranks_[id];
+  rank.is_waiting = true;
+  const GroupClassId group_id =
+      context_.folded.group_of_membership[rank.folded.first_membership + rank.run.last_phase().slot.number()];
+  GroupState& group = groups_[group_id];
+  if (group.last_arrival) group.last_arrival = std::max(*group.last_arrival, rank.run.last_times().start);
+  ++group.arrivals;
+  if (group.arrivals == members_[group_id].size()) settle(group_id);
+}
+
 // All the members have reached a collective, now or in their forecasts.
 void BlockRunner::settle(GroupClassId id) {
   GroupState& group = groups_[id];
-  Time start;
-  for (const RankClassId member : members_[id]) start = std::max(start, ranks_[member].run.last_times().start);
+  if (!group.last_arrival) {
+    group.last_arrival = Time{};
+    for (const RankClassId member : members_[id])
+      group.last_arrival = std::max(*group.last_arrival, ranks_[member].run.last_times().start);
+  }
+  const Time start = *group.last_arrival;
   const Time alone = group.forecasts && group.intruders == 0 ? group.times_alone[plan_in_hand(id)] : Time::never();
   const bool needs_backend = alone == Time::never();
   if (needs_backend && start > context_.clock.now()) {
@@ -192,6 +195,7 @@ void BlockRunner::settle(GroupClassId id) {
   }
 
   group.arrivals = 0;
+  group.last_arrival = Time{};
   group.due = Time::never();
   for (const RankClassId member : members_[id]) {
     ranks_[member].is_waiting = false;
@@ -214,6 +218,7 @@ void BlockRunner::launch(GroupClassId id) {
 
 void BlockRunner::end_flow(GroupClassId id) {
   const Time now = context_.clock.now();
+  for (const RankClassId member : members_[id]) ranks_[member].run.prefetch();
   for (const RankClassId member : members_[id]) {
     BlockRun& run = ranks_[member].run;
     run.set_flow(run.last_times().flow_start, now);
@@ -247,7 +252,11 @@ void BlockRunner::rewind_one(RankClassId id) {
   const Time now = context_.clock.now();
   BlockRun& run = rank.run;
   run.own_phases();
-  if (std::exchange(rank.is_waiting, false)) --groups_[context_.folded.group_of(id, run.last_phase().slot)].arrivals;
+  if (std::exchange(rank.is_waiting, false)) {
+    GroupState& group = groups_[context_.folded.group_of(id, run.last_phase().slot)];
+    --group.arrivals;
+    group.last_arrival.reset();
+  }
 
   for (std::size_t index = run.phases().size(); index-- > 0 && run.phases()[index].flow_start > now;) {
     const SlotId slot = run.block().phases[index].slot;

@@ -54,13 +54,14 @@ class BlockRunner {
 
  private:
   struct RankState {
-    BlockRun run;
-    OpId op{};  // none outside a block
+    RankClass folded;
     std::uint64_t place = 0;
-    Time end = Time::never();
+    OpId op{};  // none outside a block
     bool is_queued = false;
     bool is_waiting = false;  // it counts among the arrivals at its last phase's collective
     bool repeats = true;      // an undisturbed block takes the same course each time
+    BlockRun run;
+    Time end = Time::never();
     std::vector<GroupClassId> groups{};
     IdVector<BlockId, std::optional<BlockRun::Profile>> profiles{};
   };
@@ -69,11 +70,12 @@ class BlockRunner {
     const Communicator* communicator = nullptr;
     std::vector<Time> times_alone{};  // by plan; never, for one that must go through the backend
     std::size_t arrivals = 0;
-    Time due = Time::never();   // when a collective is to go to the backend
-    int intruders = 0;          // transfers outside blocks that are on its links
-    bool forecasts = false;     // its collectives' times are worth forecasting
-    bool has_forecast = false;  // since its members were last rewound
-    std::int64_t credit = 0;    // forecasts, less the cost of those that were spoilt
+    std::optional<Time> last_arrival = Time{};  // not known, once one has been taken back
+    Time due = Time::never();                   // when a collective is to go to the backend
+    int intruders = 0;                          // transfers outside blocks that are on its links
+    bool forecasts = false;                     // its collectives' times are worth forecasting
+    bool has_forecast = false;                  // since its members were last rewound
+    std::int64_t credit = 0;                    // forecasts, less the cost of those that were spoilt
   };
 
   [[nodiscard]] SharedLinks::Members find_members() const;
@@ -84,6 +86,7 @@ class BlockRunner {
   void advance(RankClassId id);
   bool repeat_profile(RankState& rank);
   void set_end(RankClassId id, Time end);
+  void arrive(RankClassId id);
   void settle(GroupClassId id);
   void launch(GroupClassId id);
   void end_flow(GroupClassId id);

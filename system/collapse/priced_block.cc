@@ -22,20 +22,22 @@ Index exposure_of(const Task& collective, BlockUsage& usage) {
 
 PricedBlock price_block(const PlacedJob& placed, ProgramId program_id, BlockId id) {
   const Program& program = placed.job.programs[program_id];
-  PricedBlock block{.id = id, .phases = {}, .no_usage = {}};
+  PricedBlock block{.id = id, .phases = {}, .memory = {}, .no_usage = {}};
   block.phases.reserve(program.blocks[id].phases.size());
+  block.memory.reserve(program.blocks[id].phases.size());
   IdVector<SlotId, Index> calls(program.slots);
   Index place = 0;
   Bytes held;
   for (const Block::Phase& tasks : program.blocks[id].phases) {
     PricedBlock::Phase& phase = block.phases.emplace_back();
+    PricedBlock::PhaseMemory& memory = block.memory.emplace_back();
     if (tasks.work.exists()) {
       const Task& work = program.tasks[tasks.work];
       phase.work = placed.durations[program_id][tasks.work];
       phase.place = place++;
       phase.is_host = work.kind == workload::TaskKind::host;
       phase.yields = yields_to_collectives(work) && placed.settings.device.overlap_slowdown > 0;
-      phase.work_frees = work.frees;
+      memory.work_frees = work.frees;
       held += work.allocates;
     }
     if (tasks.collective.exists()) {
@@ -43,12 +45,17 @@ PricedBlock price_block(const PlacedJob& placed, ProgramId program_id, BlockId i
       ++place;
       phase.slot = collective.slot;
       phase.call = calls[collective.slot]++;
-      phase.exposure = exposure_of(collective, block.no_usage);
-      phase.collective_frees = collective.frees;
+      phase.exposure = static_cast<std::uint16_t>(exposure_of(collective, block.no_usage));
+      memory.collective_frees = collective.frees;
       held += collective.allocates;
     }
-    phase.held = held;
-    held = held - phase.work_frees - phase.collective_frees;
+    memory.held = held;
+    held = held - memory.work_frees - memory.collective_frees;
+  }
+  Bytes most = block.memory.back().held;
+  for (auto memory = block.memory.rbegin(); memory != block.memory.rend(); ++memory) {
+    most = std::max(most, memory->held);
+    memory->most_onward = most;
   }
   return block;
 }
@@ -57,8 +64,9 @@ bool all_work_takes_time(const PlacedJob& placed, ProgramId program) {
   const auto takes_time = [&](const Block::Phase& phase) {
     return !phase.work.exists() || placed.durations[program][phase.work].ps > 0;
   };
-  return std::ranges::all_of(placed.job.programs[program].blocks,
-                             [&](const Block& block) { return std::ranges::all_of(block.phases, takes_time); });
+  return std::ranges::all_of(placed.job.programs[program].blocks, [&](const Block& block) {
+    return !block.phases.empty() && std::ranges::all_of(block.phases, takes_time);
+  });
 }
 
 bool runs_in_lock_step(const Communicator& communicator) {

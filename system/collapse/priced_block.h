@@ -10,23 +10,27 @@ namespace orrery::system {
 // A block with its tasks looked up. It serves every rank that runs the program.
 struct PricedBlock {
   struct Phase {
-    Time work;        // before any straggler or jitter; zero if the phase has none
-    Index place = 0;  // of the work among the block's tasks
+    Time work;                   // before any straggler or jitter; zero if the phase has none
+    Index place = 0;             // of the work among the block's tasks
+    SlotId slot;                 // of the collective, if there is one
+    Index call = 0;              // its place among the block's collectives on that slot
+    std::uint16_t exposure = 0;  // its kind, in `no_usage.exposed`
     bool is_host = false;
     bool yields = false;  // collectives slow the work
+  };
 
-    SlotId slot;         // of the collective, if there is one
-    Index call = 0;      // its place among the block's collectives on that slot
-    Index exposure = 0;  // in `no_usage.exposed`
-
-    Bytes held;  // what the block has taken, less what it has given back, once this phase has started
+  // Memory counts from what the rank held when the block began.
+  struct PhaseMemory {
+    Bytes held;         // once the phase has started
+    Bytes most_onward;  // the most that is held in it or a later one
     Bytes work_frees;
     Bytes collective_frees;
   };
 
   BlockId id;
   std::vector<Phase> phases;
-  BlockUsage no_usage;  // zeros, with an entry for each kind of collective
+  std::vector<PhaseMemory> memory;  // by phase
+  BlockUsage no_usage;              // zeros, with an entry for each kind of collective
 };
 
 IdVector<BlockId, PricedBlock> price_blocks(const PlacedJob& placed, ProgramId program);

@@ -19,33 +19,28 @@ Channels::Channels(EngineContext context)
   }
 }
 
-const workload::Task& Channels::task_of(RankClassId rank, OpId op) const {
-  return context_.placed.job.programs[context_.folded.ranks[rank].program].task_of(op);
+void Channels::compare_sizes(GroupClassId id, const MatchQueue::Message& message) {
+  if (message.sent == nullptr || message.expected == nullptr || message.expected->message.count == 0) return;
+  if (message.expected->message != message.sent->message) first_mismatch_.try_emplace(id, message);
 }
 
-void Channels::compare_sizes(Channel& channel, const MatchQueue::Message& message) const {
-  if (!message.send.exists() || !message.receive.exists() || channel.odd_send != nullptr) return;
-  const workload::Task& send = task_of(channel.sender, message.send);
-  const workload::Task& receive = task_of(channel.receiver, message.receive);
-  if (receive.bytes.count == 0 || receive.bytes == send.bytes) return;
-  channel.odd_send = &send;
-  channel.odd_receive = &receive;
-}
-
-void Channels::send(OpRef op, GroupClassId id) {
+void Channels::send(OpRef op, const TaskSummary& task, GroupClassId id) {
   Channel& channel = channels_[id];
   channel.sender = op.rank;
   const Index number = channel.queue.send(op.op);
-  compare_sizes(channel, channel.queue[number]);
-  if (!context_.placed.settings.handshake || channel.queue[number].is_clear_to_send) depart(id, number);
+  MatchQueue::Message& message = channel.queue[number];
+  message.sent = &task;
+  compare_sizes(id, message);
+  if (!context_.placed.settings.handshake || message.is_clear_to_send) depart(id, number);
 }
 
-void Channels::receive(OpRef op, GroupClassId id, bool may_finish_at_once) {
+void Channels::receive(OpRef op, const TaskSummary& task, GroupClassId id) {
   Channel& channel = channels_[id];
   channel.receiver = op.rank;
   const Index number = channel.queue.receive(op.op);
-  const MatchQueue::Message message = channel.queue[number];
-  compare_sizes(channel, message);
+  MatchQueue::Message& message = channel.queue[number];
+  message.expected = &task;
+  compare_sizes(id, message);
   const Settings& settings = context_.placed.settings;
   if (settings.handshake) {
     const Time time = network::unloaded_time(channel.route->latency, settings.handshake->real(), channel.route->rate,
@@ -53,7 +48,7 @@ void Channels::receive(OpRef op, GroupClassId id, bool may_finish_at_once) {
     context_.clock.after(time, on_clear_to_send_, to_token(id.number(), number));
   } else if (message.has_arrived) {
     channel.queue.retire();
-    if (may_finish_at_once) return context_.ops.finish(op);
+    if (!task.stream.exists()) return context_.ops.finish(op);
     context_.clock.after({}, on_found_, to_token(op));
   } else if (message.send.exists()) {
     context_.ops.flow(op);
@@ -71,10 +66,10 @@ void Channels::depart(GroupClassId id, Index number) {
   const MatchQueue::Message message = channel.queue[number];
   context_.ops.flow({channel.sender, message.send});
   if (message.receive.exists()) context_.ops.flow({channel.receiver, message.receive});
-  const workload::Task& task = task_of(channel.sender, message.send);
+  const TaskSummary& task = *message.sent;
   const bool has_priority = context_.placed.settings.collectives.policy == Policy::priority;
   const network::Transfer transfer{
-      .footprint = *channel.route, .bytes = task.bytes.real(), .priority = has_priority ? task.priority : 0};
+      .footprint = *channel.route, .bytes = task.message.real(), .priority = has_priority ? task.priority : 0};
   context_.ops.take_links(id);
   context_.clock.send(transfer, on_arrival_, to_token(id.number(), number));
 }
@@ -94,16 +89,17 @@ void Channels::warn_of_mismatches(Warnings& warnings) const {
   const workload::Job& job = context_.placed.job;
   for (const GroupClassId id : channels_.ids()) {
     const Channel& channel = channels_[id];
-    if (channel.odd_send == nullptr && channel.queue.unreceived() == 0) continue;
+    const auto mismatch = first_mismatch_.find(id);
+    if (mismatch == first_mismatch_.end() && channel.queue.unreceived() == 0) continue;
     const GroupId group = context_.folded.groups[id].representative;
     const Rank sender = job.member(job.groups[group], 0);
     const Rank receiver = job.member(job.groups[group], 1);
-    if (channel.odd_send != nullptr) {
-      warnings.add(
-          "message_sizes_differ",
-          fmt::format("Rank {} expects {} in {}, but rank {} sends {} ({}). The sender's size is used.", receiver,
-                      counted(channel.odd_receive->bytes.count, "byte"), in_quotes(channel.odd_receive->name), sender,
-                      channel.odd_send->bytes.count, job.name_of(group)));
+    if (mismatch != first_mismatch_.end()) {
+      const workload::Task& receive = job.program(receiver).task_of(mismatch->second.receive);
+      warnings.add("message_sizes_differ",
+                   fmt::format("Rank {} expects {} in {}, but rank {} sends {} ({}). The sender's size is used.",
+                               receiver, counted(receive.bytes.count, "byte"), in_quotes(receive.name), sender,
+                               mismatch->second.sent->message.count, job.name_of(group)));
     } else {
       warnings.add("message_not_received",
                    fmt::format("Rank {} never receives {} from rank {} ({}).", receiver,

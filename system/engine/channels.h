@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
 #include "system/engine/context.h"
 #include "system/engine/match_queue.h"
@@ -12,9 +12,9 @@ class Channels {
  public:
   explicit Channels(EngineContext context);
 
-  void send(OpRef op, GroupClassId channel);
-  // A receive whose message is already there ends in this call if it may, and otherwise later in the same instant.
-  void receive(OpRef op, GroupClassId channel, bool may_finish_at_once);
+  void send(OpRef op, const TaskSummary& task, GroupClassId channel);
+  // A receive whose message is already there ends in this call if it has no stream, and otherwise later in the instant.
+  void receive(OpRef op, const TaskSummary& task, GroupClassId channel);
 
   void warn_of_mismatches(Warnings& warnings) const;
 
@@ -24,13 +24,9 @@ class Channels {
     RankClassId sender;
     RankClassId receiver;
     const network::Footprint* route = nullptr;
-    // The first message whose ends disagree on its size.
-    const workload::Task* odd_send = nullptr;
-    const workload::Task* odd_receive = nullptr;
   };
 
-  [[nodiscard]] const workload::Task& task_of(RankClassId rank, OpId op) const;
-  void compare_sizes(Channel& channel, const MatchQueue::Message& message) const;
+  void compare_sizes(GroupClassId id, const MatchQueue::Message& message);
   void clear_to_send(GroupClassId id, Index number);
   void depart(GroupClassId id, Index number);
   void arrive(GroupClassId id, Index number);
@@ -40,6 +36,7 @@ class Channels {
   Clock::Handler on_clear_to_send_;
   Clock::Handler on_found_;
   IdVector<GroupClassId, Channel> channels_;
+  std::map<GroupClassId, MatchQueue::Message> first_mismatch_;  // of the sizes at a channel's two ends
 };
 
 }  // namespace orrery::system

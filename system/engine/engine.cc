@@ -16,7 +16,6 @@
 namespace orrery::system {
 namespace {
 
-using workload::Task;
 using workload::TaskKind;
 
 constexpr std::uint64_t most_ops = 2'000'000'000;
@@ -37,7 +36,7 @@ class Engine final : public OpSink {
         collectives_(context()),
         channels_(context()),
         remote_accesses_(context()),
-        expanded_places_(placed.job.programs.size()) {
+        shapes_(shapes_of(placed.job)) {
     for (const RankClass& rank : folded.ranks) total_ops_ += placed.job.programs[rank.program].ops.size();
     if (total_ops_ > most_ops)
       throw InputError("the ranks that do not fold pass the limit of 2,000,000,000 operations between them.");
@@ -70,16 +69,16 @@ class Engine final : public OpSink {
     RankState& rank = ranks_[op.rank];
     if (rank.ops[op.op].state != OpState::started) return;
     rank.ops[op.op].state = OpState::flowing;
-    const Task& task = rank.program->task_of(op.op);
+    const TaskSummary& task = rank.shape->task_of(op.op);
     if (task.kind == TaskKind::collective) count_collectives(op.rank, 1);
     account_for_block(op.rank);
     accounting_.flowing(clock_.now(), op.rank, task);
-    for (Listener* listener : listeners_) listener->flowing(clock_.now(), op, task);
+    for (Listener* listener : listeners_) listener->flowing(clock_.now(), op, whole_task(op));
   }
 
   void finish(OpRef op) override {
     RankState& rank = ranks_[op.rank];
-    const Task& task = rank.program->task_of(op.op);
+    const TaskSummary& task = rank.shape->task_of(op.op);
     const bool was_flowing = rank.ops[op.op].state == OpState::flowing;
     rank.ops[op.op].state = OpState::finished;
     ++finished_ops_;
@@ -93,9 +92,10 @@ class Engine final : public OpSink {
     account_for_block(op.rank);
     if (task.kind == TaskKind::block) rank.is_in_block = false;
     accounting_.finished(clock_.now(), op.rank, task, was_flowing);
-    for (Listener* listener : listeners_) listener->finished(clock_.now(), op, task, was_flowing);
+    if (task.frees) accounting_.free(op.rank, whole_task(op).frees);
+    for (Listener* listener : listeners_) listener->finished(clock_.now(), op, whole_task(op), was_flowing);
 
-    for (const OpId next : rank.program->successors(op.op)) {
+    for (const OpId next : rank.shape->graph->successors(op.op)) {
       --rank.ops[next].parents_left;
       if (rank.ops[next].parents_left == 0) rank.make_ready(next);
     }
@@ -125,41 +125,36 @@ class Engine final : public OpSink {
   EngineContext context() { return {placed_, folded_, clock_, *this}; }
 
   void set_up_ranks() {
-    IdVector<ProgramId, RankClassId> first_of_program(placed_.job.programs.size());
+    IdVector<ProgramId, RankClassId> first_of_program(shapes_.size());
     ranks_.reserve(folded_.ranks.size());
     for (const RankClassId id : folded_.ranks.ids()) {
-      RankClassId& first = first_of_program[folded_.ranks[id].program];
-      ranks_.push_back(first.exists() ? ranks_[first] : initial_state(folded_.ranks[id].program));
+      const ProgramShape& shape = *shapes_[folded_.ranks[id].program];
+      RankClassId& first = first_of_program[ProgramId::at(shape.graph - placed_.job.programs.data())];
+      ranks_.push_back(first.exists() ? ranks_[first] : initial_state(shape));
       if (!first.exists()) first = id;
     }
     for (const RankClassId id : ranks_.ids()) await_start(id);
   }
 
-  RankState initial_state(ProgramId id) {
-    const workload::Program& program = placed_.job.programs[id];
-    if (!program.blocks.empty()) expanded_places_[id] = expanded_places(program);
+  static RankState initial_state(const ProgramShape& shape) {
     RankState rank;
-    rank.program = &program;
-    rank.program_id = id;
-    rank.streams.resize(program.streams.size());
-    rank.ops.resize(program.ops.size(), OpProgress{0, OpState::blocked});
-    for (const OpId child : program.successor_list) ++rank.ops[child].parents_left;
+    rank.shape = &shape;
+    rank.streams.resize(shape.graph->streams.size());
+    rank.ops.resize(shape.graph->ops.size(), OpProgress{0, OpState::blocked});
+    for (const OpId child : shape.graph->successor_list) ++rank.ops[child].parents_left;
     for (const OpId op : rank.ops.ids()) {
       if (rank.ops[op].parents_left == 0) rank.make_ready(op);
     }
     return rank;
   }
 
-  // An operation's place in its program, with any blocks written out.
-  [[nodiscard]] std::uint64_t place_of(OpRef op) const {
-    const std::vector<std::uint64_t>& places = expanded_places_[ranks_[op.rank].program_id];
-    return places.empty() ? op.op.number() : places[op.op.number()];
+  [[nodiscard]] ProgramId program_of(OpRef op) const { return folded_.ranks[op.rank].program; }
+  [[nodiscard]] TaskId task_id(OpRef op) const { return ranks_[op.rank].shape->graph->ops[op.op].task; }
+  [[nodiscard]] const workload::Task& whole_task(OpRef op) const {
+    return placed_.job.programs[program_of(op)].tasks[task_id(op)];
   }
-
-  [[nodiscard]] Time duration_of(OpRef op) const {
-    const RankState& rank = ranks_[op.rank];
-    return placed_.durations[rank.program_id][rank.program->ops[op.op].task];
-  }
+  [[nodiscard]] Time duration_of(OpRef op) const { return placed_.durations[program_of(op)][task_id(op)]; }
+  [[nodiscard]] std::uint64_t place_of(OpRef op) const { return ranks_[op.rank].shape->place_of(op.op); }
 
   // A block makes no events, so the accounts must catch up with it before anything else happens on its rank.
   void account_for_block(RankClassId rank) {
@@ -202,9 +197,9 @@ class Engine final : public OpSink {
 
   void offer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
-    const Task& task = rank.program->task_of(op.op);
+    const TaskSummary& task = rank.shape->task_of(op.op);
     if (task.kind != TaskKind::collective || !task.slot.exists()) return start(op, task);
-    pending_.push_back({place_of(op), rank.program_id.number(), op});
+    pending_.push_back({place_of(op), program_of(op).number(), op});
     if (pending_.size() > 1) std::push_heap(pending_.begin(), pending_.end(), std::greater{});
   }
 
@@ -215,9 +210,9 @@ class Engine final : public OpSink {
       const OpRef op = pending_.back().op;
       pending_.pop_back();
       RankState& rank = ranks_[op.rank];
-      const Task& task = rank.program->task_of(op.op);
+      const TaskSummary& task = rank.shape->task_of(op.op);
       const std::size_t membership = folded_.membership(op.rank, task.slot);
-      const Index call = placed_.calls[rank.program_id].call_of_op[op.op];
+      const Index call = placed_.calls[program_of(op)].call_of_op[op.op];
       if (collectives_.may_start(membership, call)) {
         announce(op, task);
         collectives_.start(op, membership, call);
@@ -242,32 +237,33 @@ class Engine final : public OpSink {
     offer_ready(rank);
   }
 
-  void announce(OpRef op, const Task& task) {
+  void announce(OpRef op, const TaskSummary& task) {
     ranks_[op.rank].ops[op.op].state = OpState::started;
     account_for_block(op.rank);
     accounting_.started(clock_.now(), op.rank, task);
-    for (Listener* listener : listeners_) listener->started(clock_.now(), op, task);
+    if (task.allocates) accounting_.allocate(op.rank, whole_task(op).allocates);
+    for (Listener* listener : listeners_) listener->started(clock_.now(), op, whole_task(op));
   }
 
-  void start(OpRef op, const Task& task) {
+  void start(OpRef op, const TaskSummary& task) {
     announce(op, task);
     if (task.kind == TaskKind::block) {
       ranks_[op.rank].is_in_block = true;
       return blocks_->start(op, task.block, place_of(op));
     }
     if (task.kind == TaskKind::compute || task.kind == TaskKind::host) return start_compute(op, task);
-    if (task.kind == TaskKind::marker && !task.stream.exists() && !task.recorded) return finish(op);
-    if (task.recorded || task.kind == TaskKind::marker || task.kind == TaskKind::collective) {
+    if (task.kind == TaskKind::marker && !task.stream.exists() && !task.is_recorded) return finish(op);
+    if (task.is_recorded || task.kind == TaskKind::marker || task.kind == TaskKind::collective) {
       if (communicates(task.kind)) flow(op);
       return clock_.after(duration_of(op), on_timer_, to_token(op));
     }
     if (task.kind == TaskKind::remote_memory) return remote_accesses_.request(op, duration_of(op));
     const GroupClassId channel = folded_.group_of(op.rank, task.slot);
-    if (task.kind == TaskKind::send) return channels_.send(op, channel);
-    channels_.receive(op, channel, !task.stream.exists());
+    if (task.kind == TaskKind::send) return channels_.send(op, task, channel);
+    channels_.receive(op, task, channel);
   }
 
-  void start_compute(OpRef op, const Task& task) {
+  void start_compute(OpRef op, const TaskSummary& task) {
     RankState& rank = ranks_[op.rank];
     Pace pace{clock_.now() + compute_time_.of(duration_of(op), folded_.ranks[op.rank], place_of(op))};
     if (task.stream.exists()) {
@@ -280,8 +276,8 @@ class Engine final : public OpSink {
     clock_.at(pace.end, on_timer_, to_token(op));
   }
 
-  [[nodiscard]] bool is_slowed(const RankState& rank, const Task& task) const {
-    return rank.flowing_collectives > 0 && yields_to_collectives(task) && slowdown_ > 1;
+  [[nodiscard]] bool is_slowed(const RankState& rank, const TaskSummary& task) const {
+    return rank.flowing_collectives > 0 && task.yields && slowdown_ > 1;
   }
 
   void count_collectives(RankClassId id, int change) {
@@ -296,7 +292,7 @@ class Engine final : public OpSink {
     if (blocks_) blocks_->set_slowed(id, rank.flowing_collectives > 0);
     for (StreamState& stream : rank.streams) {
       if (!stream.running.exists()) continue;
-      const Task& task = rank.program->task_of(stream.running);
+      const TaskSummary& task = rank.shape->task_of(stream.running);
       if (task.kind != TaskKind::compute || is_slowed(rank, task) == stream.pace.is_slowed) continue;
       if (stream.changed_at != clock_.now()) stream.pace_before_change = stream.pace;
       stream.changed_at = clock_.now();
@@ -309,7 +305,7 @@ class Engine final : public OpSink {
   void end_timer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
     if (rank.ops[op.op].state == OpState::finished) return;
-    const Task& task = rank.program->task_of(op.op);
+    const TaskSummary& task = rank.shape->task_of(op.op);
     const bool can_be_retimed = task.kind == TaskKind::compute && task.stream.exists();
     if (!can_be_retimed || rank.streams[task.stream].pace.end == clock_.now()) finish(op);
   }
@@ -326,7 +322,7 @@ class Engine final : public OpSink {
   Channels channels_;
   RemoteAccesses remote_accesses_;
   std::optional<BlockRunner> blocks_;
-  IdVector<ProgramId, std::vector<std::uint64_t>> expanded_places_;  // empty for a program with no blocks
+  IdVector<ProgramId, std::shared_ptr<const ProgramShape>> shapes_;
   IdVector<RankClassId, RankState> ranks_;
   std::uint64_t total_ops_ = 0;
   std::uint64_t finished_ops_ = 0;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
-#include "workload/ids.h"
+#include "system/task_summary.h"
 
 namespace orrery::system {
 
@@ -12,6 +12,8 @@ class MatchQueue {
   struct Message {
     OpId send{};  // in the sender's program
     OpId receive{};
+    const TaskSummary* sent = nullptr;  // their tasks, if the user of the queue keeps those
+    const TaskSummary* expected = nullptr;
     bool is_clear_to_send = false;  // its receiver's handshake has come
     bool has_arrived = false;
   };
@@ -43,7 +45,7 @@ class MatchQueue {
     return (*this)[number];
   }
 
-  std::vector<Message> messages_;  // after those dropped
+  boost::container::small_vector<Message, 2> messages_;  // after those dropped
   Index sends_ = 0;
   Index receives_ = 0;
   Index retired_ = 0;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "system/engine/compute_time.h"
+#include "system/engine/program_shape.h"
 
 namespace orrery::system {
 
@@ -20,20 +22,27 @@ struct OpProgress {
 // Operations whose parents have all finished. The first in the program comes out first.
 class ReadyOps {
  public:
-  [[nodiscard]] bool empty() const { return heap_.empty(); }
+  [[nodiscard]] bool empty() const { return !first_.exists(); }
   void push(OpId op) {
-    heap_.push_back(op);
-    if (heap_.size() > 1) std::push_heap(heap_.begin(), heap_.end(), std::greater{});
+    if (empty()) {
+      first_ = op;
+      return;
+    }
+    others_.push_back(std::max(first_, op));
+    std::push_heap(others_.begin(), others_.end(), std::greater{});
+    first_ = std::min(first_, op);
   }
   OpId pop() {
-    if (heap_.size() > 1) std::pop_heap(heap_.begin(), heap_.end(), std::greater{});
-    const OpId op = heap_.back();
-    heap_.pop_back();
+    if (others_.empty()) return std::exchange(first_, OpId{});
+    std::pop_heap(others_.begin(), others_.end(), std::greater{});
+    const OpId op = std::exchange(first_, others_.back());
+    others_.pop_back();
     return op;
   }
 
  private:
-  std::vector<OpId> heap_;
+  OpId first_;                // there is seldom another
+  std::vector<OpId> others_;  // a heap
 };
 
 struct StreamState {
@@ -50,8 +59,7 @@ struct StreamState {
 struct RankState {
   static constexpr Index mask_bits = 64;
 
-  const workload::Program* program = nullptr;
-  ProgramId program_id;
+  const ProgramShape* shape = nullptr;
   IdVector<OpId, OpProgress> ops;
   IdVector<StreamId, StreamState> streams;
   ReadyOps ready_without_stream;
@@ -65,7 +73,7 @@ struct RankState {
 
   void make_ready(OpId op) {
     ops[op].state = OpState::ready;
-    const StreamId stream = program->task_of(op).stream;
+    const StreamId stream = shape->task_of(op).stream;
     if (!stream.exists()) return ready_without_stream.push(op);
     streams[stream].ready.push(op);
     mark_to_fill(stream);

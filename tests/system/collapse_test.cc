@@ -274,7 +274,7 @@ TEST(Collapsing, ACollectiveOutsideABlockSlowsItsKernels) {
 TEST(Collapsing, MembersWithUnlikeBlocksAreWrittenOut) {
   // Odd ranks define another block first, so the ids differ. The step is still two runs of 6 ms.
   const auto renumber = [](ProgramBuilder& program, Rank rank) {
-    if (rank % 2 == 1) program.define_block({});
+    if (rank % 2 == 1) program.define_block({{{.work = program.define({.kind = TaskKind::host, .recorded = 1_ms})}}});
   };
   const workload::Job job = three_phases(2, renumber);
   const Result result = test::simulate(job, direct_on_a_switch);
