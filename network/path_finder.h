@@ -37,6 +37,8 @@ class PathFinder {
   PathFinder(const PathFinder&) = delete;
   PathFinder& operator=(const PathFinder&) = delete;
 
+  [[nodiscard]] const Digraph& graph() const { return graph_; }
+
   // Each appends the hops, from the source on, and returns the longest latency, or nothing if a source has no path.
   // With no `chooser`, flow splits.
   std::optional<Time> carry(Source source, Index root, const Chooser* chooser, std::vector<Hop>& hops);

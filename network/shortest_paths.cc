@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "core/hash.h"
+#include "network/graph_exchange.h"
 #include "network/path_finder.h"
 
 namespace orrery::network {
@@ -17,19 +17,6 @@ namespace {
 constexpr PathCost cost_per_accelerator = PathCost{1} << 32;
 constexpr PathCost cost_per_link = 1 << 16;
 constexpr double cost_of_slowest_link = 255;
-
-// Where a vertex joins the graph that is searched.
-struct Attachment {
-  struct OwnLink {
-    LinkId id = 0;
-    Time latency;
-  };
-
-  Index anchor = no_index;  // the vertex itself, or a host's switch
-  bool is_host = false;
-  OwnLink up{};
-  OwnLink down{};
-};
 
 class HashedChoice final : public PathFinder::Chooser {
  public:
@@ -44,51 +31,6 @@ class HashedChoice final : public PathFinder::Chooser {
   std::uint64_t seed_;
   Ends pair_;
   std::span<const Index> vertex_of_anchor_;
-};
-
-// Of some ports' own cables, the longest, and the longest in any other unit. A pair of ports from two such sets must
-// be in different units, and the longest pair is among these.
-class LongestCables {
- public:
-  void add(int unit, Time latency) {
-    const OwnCable cable{unit, latency};
-    if (!cables_[0] || latency > cables_[0]->latency) {
-      if (cables_[0] && cables_[0]->unit != unit) cables_[1] = cables_[0];
-      cables_[0] = cable;
-    } else if (unit != cables_[0]->unit && (!cables_[1] || latency > cables_[1]->latency)) {
-      cables_[1] = cable;
-    }
-  }
-
-  // Nothing if there is no pair.
-  [[nodiscard]] std::optional<Time> longest_pair(const LongestCables& others) const {
-    std::optional<Time> longest;
-    for (const std::optional<OwnCable>& one : cables_) {
-      for (const std::optional<OwnCable>& other : others.cables_) {
-        if (one && other && one->unit != other->unit)
-          longest = std::max(longest.value_or(Time{}), one->latency + other->latency);
-      }
-    }
-    return longest;
-  }
-
- private:
-  struct OwnCable {
-    int unit;
-    Time latency;
-  };
-
-  std::array<std::optional<OwnCable>, 2> cables_;
-};
-
-// The ports of an exchange that share an anchor.
-struct AnchoredPorts {
-  double sends = 0;
-  double receives = 0;
-  LongestCables senders;
-  LongestCables receivers;
-  std::map<int, double> receives_by_unit;
-  double kept_in_units = 0;  // of what they send to the root at hand, the weight that stays within a unit
 };
 
 }  // namespace
@@ -141,7 +83,7 @@ ShortestPaths::ShortestPaths(int vertices, int accelerators, const std::vector<G
       from.up = {edge.id, edge.link.latency};
     } else if (to.is_host) {
       to.down = {edge.id, edge.link.latency};
-    } else {
+    } else if (edge.ends.from != edge.ends.to) {
       const int at_accelerators = (edge.ends.from < accelerators ? 1 : 0) + (edge.ends.to < accelerators ? 1 : 0);
       const auto slowness =
           static_cast<PathCost>(cost_of_slowest_link * slowest.bytes_per_second / edge.link.bandwidth.bytes_per_second);
@@ -174,48 +116,8 @@ std::optional<Time> ShortestPaths::route(int from, int to, Flow flow, Outlet out
   return latency;
 }
 
-// From one anchor to another goes all that the first's ports send × all that the second's receive, less the pairs that
-// are in one unit.
 std::optional<Time> ShortestPaths::spread(std::span<const Port> ports, Outlet out) const {
-  std::map<Index, AnchoredPorts> by_anchor;
-  std::map<int, std::map<AnchoredPorts*, double>> sends_by_unit;
-  for (const Port& port : ports) {
-    const Attachment& attachment = state_->attachments[static_cast<Index>(port.port)];
-    AnchoredPorts& anchored = by_anchor[attachment.anchor];
-    anchored.sends += port.sends;
-    anchored.receives += port.receives;
-    if (port.sends > 0) anchored.senders.add(port.unit, attachment.up.latency);
-    if (port.receives > 0) anchored.receivers.add(port.unit, attachment.down.latency);
-    anchored.receives_by_unit[port.unit] += port.receives;
-    sends_by_unit[port.unit][&anchored] += port.sends;
-  }
-  check_pairwise_limit(by_anchor.size());
-
-  crossing_loads(ports, std::identity{}, [&](int port, double leaving, double entering) {
-    const Attachment& attachment = state_->attachments[static_cast<Index>(port)];
-    if (!attachment.is_host) return;
-    out.add(attachment.up.id, leaving);
-    out.add(attachment.down.id, entering);
-  });
-  Time longest;
-  std::vector<PathFinder::Source> sources;
-  for (const auto& [root, destination] : by_anchor) {
-    for (const auto& [unit, receives] : destination.receives_by_unit) {
-      for (const auto& [origin, sends] : sends_by_unit[unit]) origin->kept_in_units += sends * receives;
-    }
-    sources.clear();
-    for (auto& [anchor, origin] : by_anchor) {
-      const double weight = origin.sends * destination.receives - std::exchange(origin.kept_in_units, 0);
-      if (const std::optional<Time> latency = origin.senders.longest_pair(destination.receivers))
-        sources.push_back({anchor, weight, *latency});
-    }
-    state_->hops.clear();
-    const std::optional<Time> latency = state_->finder(false).gather(sources, root, state_->hops);
-    if (!latency) return std::nullopt;
-    for (const PathFinder::Hop& hop : state_->hops) out.add(hop.link, hop.weight);
-    longest = std::max(longest, *latency);
-  }
-  return longest;
+  return spread_exchange(state_->attachments, state_->finder(false), ports, out);
 }
 
 }  // namespace orrery::network

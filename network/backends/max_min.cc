@@ -108,6 +108,8 @@ const std::vector<Index>& MaxMin::solve() {
   while (!pending_.empty()) {
     round_.swap(pending_);
     pending_.clear();
+    // Low levels bear on high ones and not the other way, so this order needs the fewest rounds.
+    std::ranges::sort(round_, {}, [&](Index constraint) { return constraints_[constraint].level; });
     for (const Index constraint : round_) {
       revise(constraint);
       is_pending_[constraint] = 0;

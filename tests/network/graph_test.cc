@@ -34,6 +34,31 @@ std::vector<GraphEdge> random_graph(test::Dice& dice, int accelerators, int vert
   return edges;
 }
 
+// Leaves in two pods. Most leaves have their pod's cables, and so are twins.
+std::vector<GraphEdge> random_pods(test::Dice& dice, int accelerators, int& vertices) {
+  constexpr int leaves = 6;
+  constexpr int spines = 4;
+  const int first_spine = accelerators + leaves;
+  vertices = first_spine + spines + 1;
+  std::vector<GraphEdge> edges;
+  const auto join = [&](int a, int b, Link link) {
+    edges.push_back({{a, b}, static_cast<LinkId>(edges.size()), link});
+    edges.push_back({{b, a}, static_cast<LinkId>(edges.size()), link});
+  };
+  for (int host = 0; host < accelerators; ++host)
+    join(host, accelerators + dice.below(leaves), {10_GBps, dice.pick({1_us, 5_us})});
+  for (int spine = 0; spine < spines; ++spine) {
+    const Link link{dice.pick({10_GBps, 10_GBps, 40_GBps}), dice.pick({1_us, 2_us})};
+    const int cables = dice.pick({1, 1, 2});
+    for (int leaf = spine % 2; leaf < leaves; leaf += 2) {
+      for (int cable = dice.one_in(12) ? -1 : 0; cable < cables; ++cable)
+        join(accelerators + leaf, first_spine + spine, link);
+    }
+    join(first_spine + spine, vertices - 1, link);
+  }
+  return edges;
+}
+
 // Bellman and Ford's costs to `to`, and then the flow, split evenly at each vertex, from the farthest in.
 Time route_plainly(const std::vector<GraphEdge>& edges, int accelerators, int vertices, Ends pair, double weight,
                    std::map<LinkId, double>& loads) {
@@ -76,12 +101,13 @@ void expect_same_loads(const std::map<LinkId, double>& actual, const std::map<Li
 }
 
 TEST(ShortestPaths, RoutesAndExchangesAreThoseOfAPlainSearch) {
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
     SCOPED_TRACE(seed);
     test::Dice dice(seed);
     const int accelerators = 2 + dice.below(9);
-    const int vertices = accelerators + dice.below(8);
-    const std::vector<GraphEdge> edges = random_graph(dice, accelerators, vertices);
+    int vertices = accelerators + dice.below(8);
+    const std::vector<GraphEdge> edges =
+        seed % 2 == 0 ? random_graph(dice, accelerators, vertices) : random_pods(dice, accelerators, vertices);
     const ShortestPaths paths(vertices, accelerators, edges, {});
     const int unit = dice.pick({1, 1, 2, 3});
     std::vector<Port> ports;
