@@ -69,9 +69,7 @@ class Dragonfly final : public Fabric {
       out.add(static_cast<LinkId>(2 * port), leaving);
       out.add(static_cast<LinkId>(2 * port + 1), entering);
     };
-    if (!crossing_loads(
-            ports, [](int port) { return port; }, add))
-      return {};
+    if (!crossing_loads(ports, std::identity{}, add)) return {};
     std::vector<Port> routers;
     for (const Port& port : ports) {
       if (routers.empty() || routers.back().port != router_of(port.port))
@@ -138,9 +136,10 @@ class DragonflyShape final : public TierShape {
  public:
   void declare(Fields& fields) override {
     declare_link(fields, settings_.port);
-    fields.optional("router_size", settings_.router_size, "Accelerator ports on a router.", {1, 1024});
-    fields.optional("group_size", settings_.group_size, "Routers in a group, each linked to all the others.",
+    fields.optional("router_size", settings_.router_size, "Accelerator ports on each of a dragonfly's routers.",
                     {1, 1024});
+    fields.optional("group_size", settings_.group_size,
+                    "Routers in each of a dragonfly's groups, each linked to all the others.", {1, 1024});
     fields.optional("global_links", settings_.global_links, "Links from each router to other groups.", {1, 1024});
   }
 

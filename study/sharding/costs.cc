@@ -1,7 +1,9 @@
 #include "study/sharding/costs.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "network/capacity.h"
 #include "system/collectives/group_shape.h"
 
 namespace orrery::study::sharding {
@@ -23,15 +25,24 @@ struct GroupRates {
 }  // namespace
 
 Ports::Ports(const Hardware& hardware) {
-  const std::vector<network::Level>& levels = hardware.network.topology->levels();
+  const network::Topology& topology = *hardware.network.topology;
+  const std::vector<network::Level>& levels = topology.levels();
   if (levels.empty()) return;
-  const auto port = [](const network::Level& level) {
-    const int links = level.wiring == network::Wiring::full ? std::max(1, level.size - 1) : 1;
-    return level.bandwidth.bytes_per_second * links / level.accelerators_per_port;
+  std::vector<NodeId> nodes(static_cast<std::size_t>(std::min(hardware.accelerators, topology.accelerators())));
+  std::iota(nodes.begin(), nodes.end(), 0);
+  if (const auto& listed = hardware.system.placement.accelerators) nodes = *listed;
+  std::ranges::sort(nodes);
+  // On a grid, an all-to-all's messages cross several links, so a member's second link adds nothing.
+  const auto port = [&](std::size_t index) {
+    const auto level = static_cast<int>(index);
+    const network::Capacity capacity =
+        topology.capacity(nodes, level, {network::accelerators_in(levels, level), levels[index].size});
+    const int links = capacity.wiring == network::Wiring::full ? std::max(1, capacity.links) : 1;
+    return capacity.per_link().bytes_per_second * links;
   };
   domain = hardware.system.placement.per_domain.value_or(system::domain_size(levels));
-  inner = port(levels.front());
-  outer = port(levels.back());
+  inner = port(0);
+  outer = port(levels.size() - 1);
 }
 
 Costs::Costs(const Model& model, const Hardware& hardware, const MemoryTiers& tiers) : model_(model), tiers_(tiers) {
