@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "core/hash.h"
 
@@ -11,10 +10,10 @@ namespace {
 
 constexpr int most_cycles = 16;
 constexpr int most_ring_bandwidths = 4;
-constexpr int most_attempts = 256;
-constexpr std::int64_t most_steps = 1 << 19;
+constexpr int most_attempts = 1024;
+constexpr std::int64_t most_moves = 1 << 19;
 
-// Takes cycles through every vertex out of a graph, one after another, by depth-first search.
+// Takes cycles through every vertex out of a graph, one after another.
 class CycleSearch {
  public:
   // A link has room for as many cycles as `per_cycle` goes into its bandwidth.
@@ -28,11 +27,11 @@ class CycleSearch {
     }
   }
 
-  // One cycle can stand in the way of the next, so each attempt breaks ties in another way.
+  // One cycle can stand in the way of the next, so each attempt makes other choices.
   std::vector<std::vector<int>> most() {
     std::vector<std::vector<int>> best;
     const std::size_t possible = possible_cycles();
-    for (attempt_ = 0; attempt_ < most_attempts && best.size() < possible && steps_ < most_steps; ++attempt_) {
+    for (int attempt = 0; attempt < most_attempts && best.size() < possible && moves_ < most_moves; ++attempt) {
       room_ = whole_;
       std::vector<std::vector<int>> cycles;
       while (cycles.size() < possible && find_cycle()) {
@@ -70,43 +69,35 @@ class CycleSearch {
     }
   }
 
-  // Where the path can go next, the most promising last. In turn, attempts favour the vertex with the fewest ways on
-  // (Warnsdorff's rule) and the link with most room left.
-  std::vector<int> ways_on() {
-    std::vector<std::tuple<std::int64_t, std::uint64_t, int>> ranked;
-    const auto is_free = [&](const auto& link) { return !is_on_path_[static_cast<Index>(link.first)]; };
-    for (const auto& link : room_[static_cast<Index>(path_.back())]) {
-      if (!is_free(link)) continue;
-      const std::map<int, int>& beyond = room_[static_cast<Index>(link.first)];
-      const std::int64_t rank = attempt_ % 2 == 0 ? std::ranges::count_if(beyond, is_free) : -link.second;
-      ranked.emplace_back(rank, hash_of(attempt_, steps_, link.first), link.first);
-      steps_ += std::ssize(beyond);
-    }
-    std::sort(ranked.rbegin(), ranked.rend());
-    std::vector<int> ways;
-    for (const auto& [rank, tie, vertex] : ranked) ways.push_back(vertex);
-    return ways;
-  }
-
-  // Leaves the cycle in `path_`. A search that has gone astray is given up early, for another attempt.
+  // Grows a path from its end. Where the end has no free neighbour, it is joined to one on the path, and the part
+  // beyond that is turned round, which gives the path a new end (Pósa, 1976). Leaves the cycle in `path_`.
   bool find_cycle() {
-    constexpr std::size_t moves_per_vertex = 16;
+    constexpr std::size_t moves_per_vertex = 32;
+    std::vector<bool> is_on_path(room_.size());
+    is_on_path[0] = true;
     path_.assign(1, 0);
-    is_on_path_.assign(room_.size(), false);
-    is_on_path_[0] = true;
-    std::vector<std::vector<int>> untried{ways_on()};
-    for (std::size_t move = 0; !untried.empty() && move < moves_per_vertex * room_.size(); ++move) {
-      if (path_.size() == room_.size() && room_[0].contains(path_.back())) return true;
-      if (untried.back().empty()) {
-        untried.pop_back();
-        is_on_path_[static_cast<Index>(path_.back())] = false;
-        path_.pop_back();
-        continue;
+    std::vector<int> choices;
+    for (std::size_t move = 0; move < moves_per_vertex * room_.size() && moves_ < most_moves; ++move) {
+      const std::map<int, int>& neighbours = room_[static_cast<Index>(path_.back())];
+      if (neighbours.empty()) return false;
+      if (path_.size() == room_.size() && neighbours.contains(path_.front())) return true;
+      // A link is as likely to be taken as it has room.
+      choices.clear();
+      for (const bool on_path : {false, true}) {
+        if (!choices.empty()) break;
+        for (const auto& [vertex, room] : neighbours) {
+          if (is_on_path[static_cast<Index>(vertex)] == on_path)
+            choices.insert(choices.end(), static_cast<Index>(room), vertex);
+        }
       }
-      path_.push_back(untried.back().back());
-      untried.back().pop_back();
-      is_on_path_[static_cast<Index>(path_.back())] = true;
-      untried.push_back(ways_on());
+      ++moves_;
+      const int next = choices[hash_of(moves_) % choices.size()];
+      if (is_on_path[static_cast<Index>(next)]) {
+        std::reverse(std::ranges::find(path_, next) + 1, path_.end());
+      } else {
+        is_on_path[static_cast<Index>(next)] = true;
+        path_.push_back(next);
+      }
     }
     return false;
   }
@@ -114,9 +105,7 @@ class CycleSearch {
   Room whole_;
   Room room_;
   std::vector<int> path_;
-  std::vector<bool> is_on_path_;
-  int attempt_ = 0;
-  std::int64_t steps_ = 0;
+  std::int64_t moves_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -153,7 +154,8 @@ class FaultyTopology final : public Topology {
     if (!detours_) return healthy_->spread(members, every);
     std::vector<Endpoint> sound;
     std::vector<Endpoint> paired;
-    for (const Endpoint& member : members) (wounded_.contains(member.node) ? paired : sound).push_back(member);
+    std::ranges::partition_copy(members, std::back_inserter(paired), std::back_inserter(sound),
+                                [&](const Endpoint& member) { return wounded_.contains(member.node); });
     Trial trial(dead_);
     Time longest = healthy_->spread(sound, trial);
     if (!trial.commit(loads)) {
@@ -192,12 +194,14 @@ class FaultyTopology final : public Topology {
 }  // namespace
 
 void declare(Fields& fields, Fault& fault) {
-  fields.optional("tier", fault.tier, "The tier's name. Left out, it is the outermost.");
-  fields.optional("accelerator", fault.accelerator, "Every link of this accelerator in the tier.");
-  fields.optional("between", fault.between, "The link that joins two accelerators, or two vertices of a graph.");
-  fields.optional("leaf", fault.leaf, "An uplink of this leaf switch of a fat tree.");
-  fields.optional("uplink", fault.uplink, "Which of the leaf's uplinks.");
-  fields.required("capacity", fault.capacity, "The share of its bandwidth that is left. 0 is a dead link.", fraction);
+  fields.optional("tier", fault.tier, "The name of the tier that has the fault. Left out, it is the outermost.");
+  fields.optional("accelerator", fault.accelerator, "The accelerator whose links in the tier all have the fault.");
+  fields.optional("between", fault.between,
+                  "The two ends of the link that has the fault: accelerators, or vertices of a graph.");
+  fields.optional("leaf", fault.leaf, "The leaf switch of a fat tree whose uplink has the fault.");
+  fields.optional("uplink", fault.uplink, "Which of the leaf's uplinks has the fault, counting from 0.");
+  fields.required("capacity", fault.capacity,
+                  "The share of the faulty link's bandwidth that is left. 0 is a dead link.", fraction);
 }
 
 std::unique_ptr<Topology> with_faults(std::unique_ptr<TieredTopology> healthy, const std::vector<Fault>& faults,

@@ -102,7 +102,10 @@ std::span<const Load> Footprints::take_loads() {
     blocks_.emplace_back().reserve(std::max(usual, touched_.size()));
   }
   std::vector<Load>& block = blocks_.back();
-  for (const Index index : touched_) block.push_back({index, fixed_point(std::exchange(weights_[index], 0))});
+  for (const Index index : touched_) {
+    block.push_back({index, fixed_point(weights_[index])});
+    weights_[index] = 0;
+  }
   const std::span<const Load> loads = std::span(block).last(touched_.size());
   touched_.clear();
   return loads;

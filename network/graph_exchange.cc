@@ -147,7 +147,8 @@ class GraphExchange {
     }
     std::vector<PathFinder::Source> sources;
     for (auto& [anchor, origin] : by_anchor_) {
-      const double weight = origin.sends * receives - std::exchange(origin.kept_in_units, 0);
+      const double weight = origin.sends * receives - origin.kept_in_units;
+      origin.kept_in_units = 0;
       const std::optional<Time> latency = origin.senders.longest_pair(receivers);
       if (latency && origin.first_twin != &root) sources.push_back({anchor, weight, *latency});
     }

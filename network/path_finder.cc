@@ -128,7 +128,8 @@ std::optional<Time> PathFinder::walk(const PathSearch& paths, std::span<const So
     const Index vertex = front_.front().second;
     std::pop_heap(front_.begin(), front_.end());
     front_.pop_back();
-    const Arrival arrival = std::exchange(arrivals_[vertex], {});
+    const Arrival arrival = arrivals_[vertex];
+    arrivals_[vertex] = {};
     if (paths.cost(vertex) == 0) return arrival.latency;
     choices_.clear();
     paths.for_each_arc(vertex, [&](Index arc) { choices_.push_back(arc); });

@@ -67,7 +67,8 @@ TieredTopology::TieredTopology(const std::vector<Tier>& tiers, int accelerators,
     const std::int64_t links = link_count_ + copies * stacked.layer.fabric->link_count();
     if (links > most_links)
       throw SettingError("network.tiers", fmt::format("pass the limit of {}.", counted(most_links, "link")));
-    stacked.first_link = std::exchange(link_count_, static_cast<LinkId>(links));
+    stacked.first_link = link_count_;
+    link_count_ = static_cast<LinkId>(links);
     stacked.first_switch = vertices_;
     vertices_ += static_cast<int>(copies * stacked.layer.fabric->switch_count());
   }
@@ -101,7 +102,8 @@ void TieredTopology::stack(const Tier& tier, Layer layer, const std::string& key
     levels_.push_back(level);
   }
   check_places(key, accelerators_ * size);
-  const int lanes = std::exchange(accelerators_, static_cast<int>(accelerators_ * size));
+  const int lanes = accelerators_;
+  accelerators_ = static_cast<int>(lanes * size);
   const auto links = static_cast<LinkId>(layer.fabric->link_count());
   if (size > 1) layers_.push_back({std::move(layer), lanes, accelerators_, tier.accelerators_per_port, links});
 }
@@ -259,7 +261,9 @@ Time TieredTopology::spread_by_lane(std::size_t depth, std::span<const Endpoint>
     auto member = unit.begin();
     for (const auto& [lane, receives] : lane_receives) {
       const NodeId node = corner + port * stacked.lanes + lane;
-      const Endpoint own = member != unit.end() && member->node == node ? *member++ : Endpoint{node, 0, 0};
+      const bool is_member = member != unit.end() && member->node == node;
+      const Endpoint own = is_member ? *member : Endpoint{node, 0, 0};
+      if (is_member) ++member;
       lanes[relays.size()].push_back({port, port, unit_sends, own.receives});
       relays.push_back({node, own.sends, receives});
     }
@@ -269,7 +273,8 @@ Time TieredTopology::spread_by_lane(std::size_t depth, std::span<const Endpoint>
   Time outer;
   auto ports = lanes.begin();
   for (const auto& [lane, receives] : lane_receives) {
-    outer = std::max(outer, stacked.layer.fabric->spread(*ports++, stacked.outlet(corner + lane, loads)));
+    outer = std::max(outer, stacked.layer.fabric->spread(*ports, stacked.outlet(corner + lane, loads)));
+    ++ports;
   }
   return inner + outer;
 }

@@ -24,14 +24,36 @@ std::vector<GraphEdge> both_ways(const LinkList& list) {
   return edges;
 }
 
+// On a ring of even length, the far side is as near one way as the other. A built-in ring goes forward, so a graph that
+// is just such a grid, of like cables, becomes the built-in one and agrees with it. Any other gets no layers.
+std::vector<Layer> as_built_in_grid(const LinkList& list, std::span<const Level> levels) {
+  const auto has_tie = [](const Level& level) { return level.wiring == Wiring::ring && level.size % 2 == 0; };
+  if (std::ranges::none_of(levels, has_tie)) return {};
+  const Link link = list.entries.front().link;
+  std::vector<Layer> layers;
+  std::int64_t vertices = 1;
+  std::int64_t cables = 0;
+  for (const Level& level : levels) {
+    if (level.wiring != Wiring::ring && level.wiring != Wiring::line) return {};
+    const bool wraps = level.wiring == Wiring::ring;
+    layers.push_back(grid_axis(level.size, wraps, link));
+    layers.back().level.extends_level_below = level.extends_level_below;
+    layers.back().level.joins_domains = level.joins_domains;
+    vertices *= level.size;
+    cables += std::int64_t{list.vertices} / level.size * (wraps ? level.size : level.size - 1);
+  }
+  const auto alike = std::ranges::count(list.entries, link, &LinkList::Entry::link);
+  const bool is_just_the_grid = vertices == list.vertices && cables == std::ssize(list.entries) && alike == cables;
+  return is_just_the_grid ? layers : std::vector<Layer>{};
+}
+
+bool splits_messages(const Routing& routing) { return !routing.ecmp && !routing.single_path; }
+
 // Accelerators of the list beyond the tier's ports count as switches.
 class AnyGraph final : public Fabric {
  public:
   AnyGraph(std::shared_ptr<const Cabling> cabling, int switches, const TierSite& site)
-      : cabling_(std::move(cabling)),
-        switches_(switches),
-        key_(site.key),
-        splits_(!site.routing.ecmp && !site.routing.single_path) {}
+      : cabling_(std::move(cabling)), switches_(switches), key_(site.key), splits_(splits_messages(site.routing)) {}
 
   [[nodiscard]] std::int64_t link_count() const override { return std::ssize(cabling_->edges()); }
   [[nodiscard]] int switch_count() const override { return switches_; }
@@ -96,6 +118,9 @@ class GraphShape final : public TierShape {
     for (Level level : cabling->levels(domain.value_or(site.lanes), ports)) {
       level.joins_domains = domain.has_value();
       levels.push_back(level);
+    }
+    if (splits_messages(site.routing)) {
+      if (std::vector<Layer> grid = as_built_in_grid(list, levels); !grid.empty()) return grid;
     }
     return {{.level = levels.back(),
              .fabric = std::make_shared<AnyGraph>(cabling, list.vertices - ports, site),

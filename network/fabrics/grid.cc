@@ -110,9 +110,10 @@ class GridShape final : public TierShape {
     declare_link(fields, link_);
     if (axes_ == 1) return;
     fields.optional("axes", axes_,
-                    "How many axes there are, if `shape` is left out. They are made as equal as the size allows.",
+                    "How many axes the grid has, if `shape` is left out. They are made as equal as the size allows.",
                     {1, 6});
-    fields.optional("shape", shape_, "The length of each axis, the fastest-varying first.", {1, max_accelerators});
+    fields.optional("shape", shape_, "The length of each of the grid's axes, the fastest-varying first.",
+                    {1, max_accelerators});
   }
 
   [[nodiscard]] bool gives_size() const override { return shape_.has_value(); }
@@ -127,14 +128,7 @@ class GridShape final : public TierShape {
                          fmt::format("holds {}, but size is {}. Leave one of them out.", product, *site.size));
     }
     std::vector<Layer> layers;
-    for (const int length : shape) {
-      const Level level{.size = length,
-                        .wiring = wraps_ ? Wiring::ring : Wiring::line,
-                        .bandwidth = link_.bandwidth,
-                        .latency = link_.latency,
-                        .rails = true};
-      layers.push_back({level, true, std::make_shared<Axis>(length, wraps_, link_)});
-    }
+    for (const int length : shape) layers.push_back(grid_axis(length, wraps_, link_));
     return layers;
   }
 
@@ -146,6 +140,15 @@ class GridShape final : public TierShape {
 };
 
 }  // namespace
+
+Layer grid_axis(int length, bool wraps, Link link) {
+  const Level level{.size = length,
+                    .wiring = wraps ? Wiring::ring : Wiring::line,
+                    .bandwidth = link.bandwidth,
+                    .latency = link.latency,
+                    .rails = true};
+  return {level, true, std::make_shared<Axis>(length, wraps, link)};
+}
 
 TierKind ring_tier() {
   return {"ring", [] { return std::make_shared<GridShape>(true, 1); }};

@@ -39,29 +39,30 @@ class Tree final : public Fabric {
     spines_ = routing.ecmp ? cables_ : 1;
     cores_ = routing.ecmp ? cables(pod_leaves_, settings.core_oversubscription) : 1;
 
-    stages_[0] = {ports, settings.port};
-    stages_[1] = {leaves > 1 ? std::int64_t{leaves} * spines_ : 0, settings.port};
-    stages_[1].link.bandwidth = settings.port.bandwidth * (leaf_size_ / settings.oversubscription / spines_);
-    stages_[1].link.can_limit = routing.ecmp || settings.oversubscription > 1;
-    stages_[2] = {pods > 1 ? std::int64_t{pods} * spines_ * cores_ : 0, settings.port};
-    stages_[2].link.bandwidth = stages_[1].link.bandwidth * (pod_leaves_ / settings.core_oversubscription / cores_);
-    stages_[2].link.can_limit = routing.ecmp || settings.core_oversubscription > 1;
+    link_rows_[0] = {ports, settings.port};
+    link_rows_[1] = {leaves > 1 ? std::int64_t{leaves} * spines_ : 0, settings.port};
+    link_rows_[1].link.bandwidth = settings.port.bandwidth * (leaf_size_ / settings.oversubscription / spines_);
+    link_rows_[1].link.can_limit = routing.ecmp || settings.oversubscription > 1;
+    link_rows_[2] = {pods > 1 ? std::int64_t{pods} * spines_ * cores_ : 0, settings.port};
+    link_rows_[2].link.bandwidth =
+        link_rows_[1].link.bandwidth * (pod_leaves_ / settings.core_oversubscription / cores_);
+    link_rows_[2].link.can_limit = routing.ecmp || settings.core_oversubscription > 1;
     first_vertex_ = {ports, ports + leaves, ports + leaves + pods * spines_};
   }
 
   [[nodiscard]] std::int64_t link_count() const override {
-    return 2 * (stages_[0].count + stages_[1].count + stages_[2].count);
+    return 2 * (link_rows_[0].count + link_rows_[1].count + link_rows_[2].count);
   }
   [[nodiscard]] int switch_count() const override { return first_vertex_[2] + spines_ * cores_ - first_vertex_[0]; }
-  [[nodiscard]] Link link(LinkId id) const override { return stages_[locate(id).first].link; }
+  [[nodiscard]] Link link(LinkId id) const override { return link_rows_[locate(id).first].link; }
 
   [[nodiscard]] Ends ends(LinkId id) const override {
-    const auto [stage, index] = locate(id);
+    const auto [row, index] = locate(id);
     Ends upward{index, first_vertex_[0] + leaf_of(index)};
-    if (stage == 1) {
+    if (row == 1) {
       const int leaf = index / spines_;
       upward = {first_vertex_[0] + leaf, first_vertex_[1] + leaf / pod_leaves_ * spines_ + index % spines_};
-    } else if (stage == 2) {
+    } else if (row == 2) {
       upward = {first_vertex_[1] + index / cores_, first_vertex_[2] + index % (spines_ * cores_)};
     }
     return id % 2 == 0 ? upward : Ends{upward.to, upward.from};
@@ -85,26 +86,26 @@ class Tree final : public Fabric {
       links += 2;
     }
     out.add(up(0, to) + 1, flow.weight);
-    return stages_[0].link.latency * links;
+    return link_rows_[0].link.latency * links;
   }
 
   [[nodiscard]] Time spread(std::span<const Port> ports, Outlet out) const override {
-    if (spines_ * cores_ > 1 && stages_[1].count > 0) return Fabric::spread(ports, out);
+    if (spines_ * cores_ > 1 && link_rows_[1].count > 0) return Fabric::spread(ports, out);
     int links = 0;
-    for (std::size_t stage = 0; stage < stages_.size() && stages_[stage].count > 0; ++stage) {
-      const auto set_of = [&](int port) { return stage == 0 ? port : leaf_of(port) / (stage == 1 ? 1 : pod_leaves_); };
+    for (std::size_t row = 0; row < link_rows_.size() && link_rows_[row].count > 0; ++row) {
+      const auto set_of = [&](int port) { return row == 0 ? port : leaf_of(port) / (row == 1 ? 1 : pod_leaves_); };
       const auto add = [&](int set, double leaving, double entering) {
-        out.add(up(stage, set), leaving);
-        out.add(up(stage, set) + 1, entering);
+        out.add(up(row, set), leaving);
+        out.add(up(row, set) + 1, entering);
       };
       if (!crossing_loads(ports, set_of, add)) break;
       links += 2;
     }
-    return stages_[0].link.latency * links;
+    return link_rows_[0].link.latency * links;
   }
 
   [[nodiscard]] std::vector<Cable> uplink(int leaf, int index) const override {
-    if (leaf >= stages_[1].count / spines_ || index >= cables_) return {};
+    if (leaf >= link_rows_[1].count / spines_ || index >= cables_) return {};
     const LinkId link = up(1, leaf * spines_ + index % spines_);
     const double share = 1.0 * spines_ / cables_;
     return {{link, share}, {link + 1, share}};
@@ -113,11 +114,11 @@ class Tree final : public Fabric {
   // A hash tells ports apart, and so does a pod that is neither some of the rails nor several leaves on each.
   [[nodiscard]] std::optional<FabricSymmetry> symmetry() const override {
     FabricSymmetry symmetry{{{.first_link = up(0, 0)}}};
-    if (stages_[1].count == 0) return symmetry;
+    if (link_rows_[1].count == 0) return symmetry;
     if (spines_ * cores_ > 1) return std::nullopt;
-    const int under_leaves = static_cast<int>(std::min(std::int64_t{rails_} * leaf_size_, stages_[0].count));
+    const int under_leaves = static_cast<int>(std::min(std::int64_t{rails_} * leaf_size_, link_rows_[0].count));
     symmetry.families.push_back({.first_link = up(1, 0), .block = under_leaves, .rail = {1, rails_}});
-    if (stages_[2].count == 0) return symmetry;
+    if (link_rows_[2].count == 0) return symmetry;
     if (pod_leaves_ % rails_ == 0) {
       symmetry.families.push_back({.first_link = up(2, 0), .block = pod_leaves_ * leaf_size_});
     } else if (rails_ % pod_leaves_ == 0) {
@@ -131,7 +132,7 @@ class Tree final : public Fabric {
 
  private:
   // The links from one level of the tree to the next. Each upward link is followed by its downward twin.
-  struct Stage {
+  struct LinkRow {
     std::int64_t count = 0;
     Link link{};
   };
@@ -142,15 +143,15 @@ class Tree final : public Fabric {
   }
 
   [[nodiscard]] int leaf_of(int port) const { return port / (rails_ * leaf_size_) * rails_ + port % rails_; }
-  [[nodiscard]] LinkId up(std::size_t stage, std::int64_t index) const {
-    for (std::size_t below = 0; below < stage; ++below) index += stages_[below].count;
+  [[nodiscard]] LinkId up(std::size_t row, std::int64_t index) const {
+    for (std::size_t below = 0; below < row; ++below) index += link_rows_[below].count;
     return static_cast<LinkId>(2 * index);
   }
   [[nodiscard]] std::pair<std::size_t, int> locate(LinkId id) const {
-    std::size_t stage = 0;
+    std::size_t row = 0;
     std::int64_t index = id / 2;
-    for (; index >= stages_[stage].count; ++stage) index -= stages_[stage].count;
-    return {stage, static_cast<int>(index)};
+    for (; index >= link_rows_[row].count; ++row) index -= link_rows_[row].count;
+    return {row, static_cast<int>(index)};
   }
 
   std::uint64_t seed_;
@@ -160,7 +161,7 @@ class Tree final : public Fabric {
   int cables_;  // a leaf's uplinks
   int spines_;  // in a pod; even spreading makes them one
   int cores_;   // above each spine
-  std::array<Stage, 3> stages_;
+  std::array<LinkRow, 3> link_rows_;
   std::array<int, 3> first_vertex_{};  // of the leaves, spines and cores
 };
 
@@ -174,13 +175,14 @@ class TreeShape final : public TierShape {
     declare_link(fields, settings_.port);
     fields.optional("rail_only", settings_.rail_only,
                     "Each local rank has a network of its own, and traffic changes rail in the tier below.");
-    fields.optional("in_network_reduction", settings_.reduces, "The switches can reduce, as with NVLS or SHARP.");
+    fields.optional("in_network_reduction", settings_.reduces,
+                    "The tier's switches can reduce, as with NVLS or SHARP.");
     if (!settings_.leaf_size) return;
     constexpr Range ratio{0.1, 1e4};
     fields.optional("rails", settings_.rails, "A leaf serves the same local rank of many nodes.");
     fields.optional("leaf_size", settings_.leaf_size, "Accelerator ports under a leaf switch.", {1, 4096});
-    fields.optional("oversubscription", settings_.oversubscription, "Their bandwidth ÷ that of the leaf's uplinks.",
-                    ratio);
+    fields.optional("oversubscription", settings_.oversubscription,
+                    "The bandwidth of a leaf's accelerator ports ÷ that of its uplinks.", ratio);
     fields.optional("pod_size", settings_.pod_size, "Accelerator ports in a pod. Giving it adds a third level.",
                     {1, 1 << 20});
     fields.optional("core_oversubscription", settings_.core_oversubscription,

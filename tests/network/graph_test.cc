@@ -205,6 +205,8 @@ TEST(GraphCapacity, AFullGraphUsesEveryLink) {
 
 TEST(GraphCapacity, AGridTakesAsLongAsTheBuiltInTier) {
   const std::vector<std::tuple<std::string, std::vector<int>, int>> grids{{"torus, shape: [7]", {7}, 7},
+                                                                          {"torus, shape: [4]", {4}, 4},
+                                                                          {"torus, shape: [4, 6]", {4, 6}, 24},
                                                                           {"mesh, shape: [5]", {5}, 5},
                                                                           {"torus, shape: [5, 3]", {5, 3}, 15},
                                                                           {"mesh, shape: [4, 3]", {4, 3}, 12},
@@ -229,6 +231,12 @@ TEST(GraphCapacity, RingsAreFoundHoweverTheyAreNumbered) {
   // A ring in the order 0 3 1 4 2 5 carries 2 × 5/6 × 1.2 GB, half each way.
   const ListedGraph ring = ListedGraph().join(0, 3).join(3, 1).join(1, 4).join(4, 2).join(2, 5).join(5, 0);
   EXPECT_THAT(bare_time_of("all_reduce", 6, ring.network()), near(10_ms, 0.01));
+
+  // A 4 × 4 torus, numbered in no order, has room for four rings: 2 × 15/16 × 1.2 GB at 400 GB/s.
+  ListedGraph torus;
+  const auto name = [](int row, int column) { return (row % 4 * 4 + column % 4) * 7 % 16; };
+  for (int i = 0; i < 16; ++i) torus.join(name(i / 4, i), name(i / 4, i + 1)).join(name(i / 4, i), name(i / 4 + 1, i));
+  EXPECT_THAT(bare_time_of("all_reduce", 16, torus.network()), near(5625_us, 0.01));
 
   // A DGX-1 has six links of 25 GB/s on each GPU, some of them doubled, and six rings: 2 × 7/8 × 1.2 GB at 150 GB/s.
   ListedGraph dgx;
