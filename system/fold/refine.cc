@@ -92,10 +92,10 @@ class Refiner {
 
   void split_by(Index splitter) {
     for (Index i = blocks_[splitter].begin; i < blocks_[splitter].end; ++i) {
-      for (const auto [to, label] : graph_.arcs(order_[i])) {
-        std::uint64_t& sum = sums_[to.vertex];
-        if (sum == 0) touched_.push_back(to.vertex);
-        sum = (sum + scramble(label) * static_cast<std::uint64_t>(to.degree)) | touched_bit;
+      for (const auto [to, degree, label] : graph_.arcs(order_[i])) {
+        std::uint64_t& sum = sums_[to];
+        if (sum == 0) touched_.push_back(to);
+        sum = (sum + scramble(label) * static_cast<std::uint64_t>(degree)) | touched_bit;
       }
     }
     for (const Index vertex : touched_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,8 @@ class LabelledGraph {
     int degree = 1;  // how many of the edges meet each thing that the vertex stands for
   };
   struct Arc {
-    End to;
+    Index to;
+    int degree;  // of that end
     std::uint32_t label;
   };
 
@@ -29,11 +31,11 @@ class LabelledGraph {
       ++first_[b.vertex];
     });
     for (std::size_t vertex = 0; vertex < vertices; ++vertex) first_[vertex + 1] += first_[vertex];
-    arcs_.resize(first_.back());
+    arcs_ = std::make_unique_for_overwrite<Arc[]>(first_.back());
     const auto add_arc = [&](End from, End to, std::uint32_t label) {
       std::size_t& place = first_[from.vertex];
       --place;
-      arcs_[place] = {to, label};
+      arcs_[place] = {to.vertex, to.degree, label};
     };
     for_each_edge([&](End a, End b, std::uint32_t label) {
       add_arc(a, b, label);
@@ -42,12 +44,12 @@ class LabelledGraph {
   }
 
   [[nodiscard]] std::span<const Arc> arcs(Index vertex) const {
-    return {arcs_.data() + first_[vertex], arcs_.data() + first_[vertex + 1]};
+    return {arcs_.get() + first_[vertex], arcs_.get() + first_[vertex + 1]};
   }
 
  private:
   std::vector<std::size_t> first_;
-  std::vector<Arc> arcs_;
+  std::unique_ptr<Arc[]> arcs_;
 };
 
 // Splits the colours as little as possible, so that two vertices of one class have the same multiset of (label,
