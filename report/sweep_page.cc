@@ -16,16 +16,17 @@ constexpr std::size_t most_sweep_rows = 2000;
 constexpr std::size_t most_failures = 200;
 constexpr std::size_t most_plotted = 20'000;
 
-struct Part {
+struct BreakdownColumn {
   const char* column;
   const char* name;
 };
 // In the order of Activity.
-constexpr std::array<Part, 5> breakdown_parts{{{"breakdown.compute_s", "compute"},
-                                               {"breakdown.exposed_communication_s", "exposed communication"},
-                                               {"breakdown.exposed_memory_s", "exposed memory"},
-                                               {"breakdown.host_s", "host"},
-                                               {"breakdown.idle_s", "idle"}}};
+constexpr std::array<BreakdownColumn, 5> breakdown_parts{
+    {{"breakdown.compute_s", "compute"},
+     {"breakdown.exposed_communication_s", "exposed communication"},
+     {"breakdown.exposed_memory_s", "exposed memory"},
+     {"breakdown.host_s", "host"},
+     {"breakdown.idle_s", "idle"}}};
 
 std::string cell(const Value& row, std::string_view column) {
   const Value* value = row.find(column);
@@ -38,7 +39,13 @@ bool fits(const Value* row) { return cell(*row, "memory.fits") != "false"; }
 class SweepPage {
  public:
   SweepPage(std::span<const std::string> keys, const Value& rows) : keys_(keys) {
-    for (const Value& row : rows.items()) (cell(row, "error").empty() ? ran_ : failed_).push_back(&row);
+    for (const Value& row : rows.items()) {
+      if (cell(row, "error").empty()) {
+        ran_.push_back(&row);
+      } else {
+        failed_.push_back(&row);
+      }
+    }
     std::ranges::stable_sort(ran_, {}, [](const Value* row) { return number(*row, "step_time_s"); });
   }
 

@@ -72,8 +72,12 @@ function write(pen, text, x, y, colour, { room = Infinity, align = "left" } = {}
 // Draws now, and again when the size or the colours change. Returns a function that asks for another drawing.
 function keepDrawn(draw) {
   let isDue = false;
+  const drawNow = () => {
+    isDue = false;
+    draw();
+  };
   const request = () => {
-    if (!isDue) requestAnimationFrame(() => ((isDue = false), draw()));
+    if (!isDue) requestAnimationFrame(drawNow);
     isDue = true;
   };
   addEventListener("resize", request);

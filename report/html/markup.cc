@@ -106,7 +106,13 @@ Html key(std::string_view kind, const Html& meaning) {
 
 Html data(std::string_view id, const Value& value) {
   std::string json;
-  for (const char c : to_json(value)) c == '<' ? json += "\\u003c" : json += c;
+  for (const char c : to_json(value)) {
+    if (c == '<') {
+      json += "\\u003c";
+    } else {
+      json += c;
+    }
+  }
   return element("script", Html::raw(std::move(json)), {{"type", "application/json"}, {"id", std::string(id)}});
 }
 

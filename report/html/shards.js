@@ -49,7 +49,8 @@ class ShardMap {
     const pen = blankCanvas(this.canvas, top + height + loads.length * (rowHeight + 10) + 2);
     const [ink, soft, paper] = ["ink", "soft", "card"].map(colourOf);
     const ranks = this.plan.accelerators;
-    const pitch = (this.pitch = (this.canvas.clientWidth - this.left) / ranks);
+    const pitch = (this.canvas.clientWidth - this.left) / ranks;
+    this.pitch = pitch;
     const edge = (rank) => Math.round(this.left + rank * pitch);
     // Ranks that share a pixel are drawn over each other, so the largest shows.
     const column = (rank, bottom, size) =>

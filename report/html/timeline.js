@@ -79,9 +79,11 @@ class TimelineView {
   }
 
   draw() {
-    const pen = (this.pen = blankCanvas(this.canvas, this.layOut()));
+    const pen = blankCanvas(this.canvas, this.layOut());
+    this.pen = pen;
     const names = [...KINDS, "ink", "soft", "line", "well", "card", "critical"];
-    const colours = (this.colours = Object.fromEntries(names.map((name) => [name, colourOf(name)])));
+    const colours = Object.fromEntries(names.map((name) => [name, colourOf(name)]));
+    this.colours = colours;
     const longest = Math.max(...this.classes.map(({ name }) => pen.measureText(name).width));
     this.left = Math.round(Math.min(Math.max(longest + 28, 150), 260, this.canvas.clientWidth / 3));
     this.width = this.canvas.clientWidth - this.left;
@@ -304,7 +306,9 @@ class TimelineView {
       this.canvas.style.cursor = event.offsetX >= this.left ? "grab" : this.rowAt(event)?.ranks ? "pointer" : "";
       showTip(event, grabbed === undefined && this.describe(event));
     });
-    on("lostpointercapture", () => (grabbed = undefined));
+    on("lostpointercapture", () => {
+      grabbed = undefined;
+    });
     on("pointerleave", (event) => showTip(event));
     on("dblclick", (event) => event.offsetX >= this.left && this.zoom(4, this.time(event.offsetX)));
     const keys = { "+": () => this.zoom(2), "-": () => this.zoom(0.5), ArrowLeft: () => pan(-0.2), ArrowRight: () => pan(0.2) };

@@ -16,12 +16,17 @@ class Numbers {
     return this.place === this.bytes.length;
   }
 
+  nextByte() {
+    this.place += 1;
+    return this.bytes[this.place - 1];
+  }
+
   next() {
-    let byte = this.bytes[this.place++];
+    let byte = this.nextByte();
     const sign = byte & 1 ? -1 : 1;
     let size = (byte & 0x7f) >> 1;
     for (let scale = 64; byte & 0x80; scale *= 128) {
-      byte = this.bytes[this.place++];
+      byte = this.nextByte();
       size += (byte & 0x7f) * scale;
     }
     return sign * size;
@@ -31,8 +36,10 @@ class Numbers {
     const count = this.next();
     const [times, values] = [new Float64Array(count), new Float64Array(count)];
     for (let i = 0, time = 0, value = 0; i < count; ++i) {
-      times[i] = time += this.next();
-      values[i] = value += this.next();
+      time += this.next();
+      times[i] = time;
+      value += this.next();
+      values[i] = value;
     }
     return { times, values };
   }
@@ -42,13 +49,17 @@ class Numbers {
     const [starts, flows, ends] = [0, 1, 2].map(() => new Float64Array(count));
     const [labels, instances, critical] = [new Int32Array(count), new Int32Array(count), new Uint8Array(count)];
     for (let i = 0, time = 0, instance = -1; i < count; ++i) {
-      starts[i] = time += this.next();
-      flows[i] = time += this.next();
-      ends[i] = time += this.next();
+      time += this.next();
+      starts[i] = time;
+      time += this.next();
+      flows[i] = time;
+      time += this.next();
+      ends[i] = time;
       const label = this.next();
       labels[i] = label >> 1;
       critical[i] = label & 1;
-      instances[i] = instance += this.next();
+      instance += this.next();
+      instances[i] = instance;
     }
     return { name, count, starts, flows, ends, labels, instances, critical };
   }

@@ -79,7 +79,8 @@ Value translate_network(const Flags& flags, std::vector<int>& dimensions, Warnin
   Value tiers = Value::list();
   std::int64_t total = 1;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    if ((total *= dimensions[i]) > max_accelerators)
+    total *= dimensions[i];
+    if (total > max_accelerators)
       file.fail("npus_count", fmt::format("passes the limit of {}.", counted(max_accelerators, "accelerator")));
     Value& tier = tiers.push(Value::map({{"name", fmt::format("dim{}", i)},
                                          {"kind", std::array{"ring", "switch", "fully_connected"}[kinds[i]]},

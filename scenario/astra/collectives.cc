@@ -95,7 +95,8 @@ Value translate_collectives(ConfigFile& system, const Flags& flags, const std::v
     if (!listed.empty())
       review(chosen, op, system.path() + ": " + key, spanned > 1 ? dimensions.size() : 1,
              memory_rate.value_or(1e9) < 1e8, warnings);
-    collectives.set(op, method(chosen.algorithms, chosen.is_flat ? "flat" : scatters ? "scatter" : "full"));
+    const char* const across_tiers = scatters ? "scatter" : "full";
+    collectives.set(op, method(chosen.algorithms, chosen.is_flat ? "flat" : across_tiers));
     subgroups.set(op, method(listed.size() == 1 ? chosen.algorithms : std::vector<std::string>{"ring"}, "flat"));
   }
   collectives.set("subgroups", std::move(subgroups));

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include <vector>
 
 #include "core/error.h"
@@ -27,9 +29,14 @@ std::vector<fs::path> exported_files(const fs::path& folder) {
   return files;
 }
 
+// Its own for each thread of each process.
+std::string draft_name() {
+  return fmt::format(".export.{}-{:x}.part", getpid(), std::hash<std::thread::id>()(std::this_thread::get_id()));
+}
+
 }  // namespace
 
-Draft::Draft(fs::path folder) : folder_(std::move(folder)), path_(folder_ / fmt::format(".export.{}.part", gettid())) {
+Draft::Draft(fs::path folder) : folder_(std::move(folder)), path_(folder_ / draft_name()) {
   const fs::path scenario = folder_ / "scenario.yaml";
   if (const std::vector<fs::path> files = exported_files(folder_);
       !files.empty() && !(fs::exists(scenario) && read_file(scenario).starts_with(export_mark))) {

@@ -41,8 +41,7 @@ ClassList those_of(const ClassList& list, const Predicate& is_wanted) {
 std::set<RankClassId> straggling_classes(const Recording& recording) {
   std::set<RankClassId> classes;
   for (const Straggler& straggler : recording.placed->settings.stragglers) {
-    for (const Rank rank : straggler.ranks)
-      classes.insert(RankClassId::at(recording.folded->class_of_rank[static_cast<Index>(rank)]));
+    for (const Rank rank : straggler.ranks) classes.insert(recording.folded->class_of(rank));
   }
   return classes;
 }

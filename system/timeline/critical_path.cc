@@ -43,7 +43,7 @@ class Tally {
 // An operation accounts for the time since its trigger started, and the trigger started when its cause ended.
 std::vector<CriticalOp> critical_ops(const Recording& recording) {
   std::vector<CriticalOp> chain;
-  for (OpRef op = recording.last; op.op != no_index && recording.run(op).end.ps > 0;) {
+  for (OpRef op = recording.last; op.op.exists() && recording.run(op).end.ps > 0;) {
     const Recording::Run& run = recording.run(op);
     const Recording::Run& trigger = recording.run(run.trigger);
     if (run.end > trigger.start) chain.push_back({op, run.end - trigger.start});
@@ -75,7 +75,7 @@ CriticalPath path_totals(std::span<const CriticalOp> chain, Labels& labels) {
 }
 
 std::vector<Wait> longest_waits(const Recording& recording, Labels& labels) {
-  std::map<std::tuple<Index, Index, std::string, std::string>, Time> totals;
+  std::map<std::tuple<RankClassId, RankClassId, std::string, std::string>, Time> totals;
   for (const auto& [op, time] : recording.stalls) {
     const OpRef trigger = recording.run(op).trigger;
     if (trigger.rank == op.rank && trigger.op == op.op) continue;
@@ -83,7 +83,7 @@ std::vector<Wait> longest_waits(const Recording& recording, Labels& labels) {
     totals[{op.rank, trigger.rank, label.operation, label.group}] += time;
   }
   std::vector<Wait> waits;
-  const std::vector<RankClass>& classes = recording.folded->ranks;
+  const IdVector<RankClassId, RankClass>& classes = recording.folded->ranks;
   for (const auto& [key, time] : totals) {
     const auto& [rank, peer, operation, group] = key;
     waits.push_back(

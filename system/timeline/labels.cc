@@ -21,34 +21,34 @@ Label describe(const Task& task, GroupId group, const PlacedJob& placed) {
   Label label{task.name, activity_of(task.kind), task.bytes};
   if (communicates(task.kind)) {
     const std::vector<std::string>& tiers = placed.network.topology->tier_names();
-    const auto tier = group == no_index ? no_index : static_cast<Index>(placed.groups[group].tier);
+    const auto tier = group.exists() ? static_cast<Index>(placed.groups[group].tier) : no_index;
     label.operation = task.kind == TaskKind::collective ? name_of(task.collective) : "send_receive";
     label.tier = tier < tiers.size() ? tiers[tier] : "recorded";
-    if (group != no_index) label.group = placed.job.name_of(group);
+    if (group.exists()) label.group = placed.job.name_of(group);
   }
   if (label.name.empty()) label.name = label.operation.empty() ? name_of(label.activity) : label.operation;
   return label;
 }
 
 // A class is named by the axes of the layout on which all its members agree.
-std::vector<std::string> class_names(const workload::Job& job, const FoldedJob& folded) {
-  std::vector<std::string> names(folded.ranks.size());
+IdVector<RankClassId, std::string> class_names(const workload::Job& job, const FoldedJob& folded) {
+  IdVector<RankClassId, std::string> names(folded.ranks.size());
   int stride = 1;
   for (const workload::RankAxis& axis : job.layout) {
     const auto coordinate = [&](Rank rank) { return rank / stride % axis.size; };
     std::vector<bool> varies(names.size(), axis.size == 1);
     for (Rank rank = 0; rank < job.ranks(); ++rank) {
-      const Index own = folded.class_of_rank[static_cast<Index>(rank)];
-      if (coordinate(rank) != coordinate(folded.ranks[own].representative)) varies[own] = true;
+      const RankClassId own = folded.class_of(rank);
+      if (coordinate(rank) != coordinate(folded.ranks[own].representative)) varies[own.number()] = true;
     }
-    for (Index own = 0; own < names.size(); ++own) {
-      if (varies[own]) continue;
+    for (const RankClassId own : names.ids()) {
+      if (varies[own.number()]) continue;
       names[own] += fmt::format("{}{} {}", names[own].empty() ? "" : ", ", axis.name,
                                 coordinate(folded.ranks[own].representative));
     }
     stride *= axis.size;
   }
-  for (Index own = 0; own < names.size(); ++own) {
+  for (const RankClassId own : names.ids()) {
     const RankClass& ranks = folded.ranks[own];
     names[own] += fmt::format("{}rank {}", names[own].empty() ? "" : ": ", ranks.representative);
     if (ranks.size > 1) names[own] += fmt::format(" (×{})", with_commas(ranks.size));
@@ -65,15 +65,15 @@ Index Labels::index_of(OpRef op) {
   const PlacedJob& placed = *recording_.placed;
   const Rank rank = recording_.folded->ranks[op.rank].representative;
   const Task& task = recording_.task(op);
-  const GroupId group =
-      communicates(task.kind) && task.slot != no_index ? placed.job.slots(rank)[task.slot] : GroupId{};
+  const GroupId group = communicates(task.kind) && task.slot.exists() ? placed.job.slots(rank)[task.slot] : GroupId{};
   std::uint64_t origin = hash_of(placed.job.program_index(rank), recording_.ranks[op.rank].program->ops[op.op].task);
-  if (group != no_index) origin = hash_of(origin, placed.groups[group].tier, placed.job.groups[group].name);
+  if (group.exists()) origin = hash_of(origin, placed.groups[group].tier, placed.job.groups[group].name);
   const auto [known, is_new] = by_origin_.try_emplace(origin);
   if (!is_new) return known->second;
   const auto [entry, is_unlike] = by_content_.try_emplace(describe(task, group, placed), list_.size());
   if (is_unlike) list_.push_back(entry->first);
-  return known->second = entry->second;
+  known->second = entry->second;
+  return known->second;
 }
 
 }  // namespace orrery::system

@@ -18,14 +18,14 @@ class Labels {
   const Label& of(OpRef op) { return list_[index_of(op)]; }
   [[nodiscard]] const std::vector<Label>& list() const { return list_; }
   // "rank 5", or for a class of 32, "pipeline 3: rank 96 (×32)".
-  [[nodiscard]] const std::string& class_name(Index rank) const { return class_names_[rank]; }
+  [[nodiscard]] const std::string& class_name(RankClassId rank) const { return class_names_[rank]; }
 
  private:
   const Recording& recording_;
   std::vector<Label> list_;
   std::map<Label, Index> by_content_;
   std::unordered_map<std::uint64_t, Index> by_origin_;
-  std::vector<std::string> class_names_;
+  IdVector<RankClassId, std::string> class_names_;
 };
 
 }  // namespace orrery::system

@@ -14,19 +14,21 @@ constexpr std::size_t bins = 4096;
 constexpr std::size_t most_link_kinds = 20;
 
 // Some bytes that follow one of a group's routes: a channel's only one, or a communicator's traffic or imported plan.
-struct Shipment {
+struct RoutedBytes {
   Index route;
   double bytes;
   Time start;
   Time end;
 };
 
-void add_call(const Communicator& communicator, Index call, const Recording::Run& run, std::vector<Shipment>& out) {
+void add_call(const Communicator& communicator, Index call, const Recording::Run& run, std::vector<RoutedBytes>& out) {
   const Index index = communicator.calls[call];
   const Plan& plan = communicator.plans[index];
   if (plan.fixed) return;
-  if (plan.imported)
-    return out.push_back({static_cast<Index>(communicator.traffic.size()) + index, 1, run.start, run.end});
+  if (plan.imported) {
+    out.push_back({static_cast<Index>(communicator.traffic.size()) + index, 1, run.start, run.end});
+    return;
+  }
   std::map<Index, double> bytes;
   for (const Plan::Visit& visit : plan.visits) {
     for (const PlannedStep& step : plan.phases[visit.phase].steps)
@@ -35,15 +37,15 @@ void add_call(const Communicator& communicator, Index call, const Recording::Run
   for (const auto& [traffic, total] : bytes) out.push_back({traffic, total, run.start, run.end});
 }
 
-std::vector<Shipment> shipments_of(const Recording& recording, Index group) {
-  std::vector<Shipment> shipments;
+std::vector<RoutedBytes> traffic_of(const Recording& recording, GroupClassId group) {
+  std::vector<RoutedBytes> traffic;
   const Recording::GroupLog& log = recording.groups[group];
   for (const OpRef send : log.sends)
-    shipments.push_back({0, recording.task(send).bytes.real(), recording.run(send).flow, recording.run(send).end});
-  const Index communicator = recording.placed->groups[recording.folded->groups[group].representative].communicator;
+    traffic.push_back({0, recording.task(send).bytes.real(), recording.run(send).flow, recording.run(send).end});
+  const CommunicatorId communicator = recording.folded->groups[group].communicator;
   for (Index call = 0; call < log.last_arrivals.size(); ++call)
-    add_call(recording.placed->communicators[communicator], call, recording.run(log.last_arrivals[call]), shipments);
-  return shipments;
+    add_call(recording.placed->communicators[communicator], call, recording.run(log.last_arrivals[call]), traffic);
+  return traffic;
 }
 
 // The messages of an imported algorithm, each weighted by its bytes.
@@ -63,25 +65,24 @@ network::Traffic imported_traffic(const Plan& plan) {
   return traffic;
 }
 
-class Meter {
+class LinkMeter {
  public:
-  explicit Meter(const Recording& recording)
+  explicit LinkMeter(const Recording& recording)
       : recording_(recording),
         placed_(*recording.placed),
         topology_(*placed_.network.topology),
         router_(topology_, network::LinkDetail::path),
         routes_(recording.groups.size()),
         busy_(topology_.tier_names().size(), std::vector<double>(bins)) {
-    for (Index group = 0; group < routes_.size(); ++group) {
-      for (const Shipment& shipment : shipments_of(recording, group))
-        routes_[group][shipment.route].bytes += shipment.bytes;
+    for (const GroupClassId group : routes_.ids()) {
+      for (const RoutedBytes& sent : traffic_of(recording, group)) routes_[group][sent.route].bytes += sent.bytes;
     }
-    const std::vector<Index> classes = group_classes();
-    for (GroupId group = 0; group < classes.size(); ++group) {
-      if (classes[group] != no_index) load(group, routes_[classes[group]]);
+    const IdVector<GroupId, GroupClassId> classes = group_classes();
+    for (const GroupId group : classes.ids()) {
+      if (classes[group].exists()) load(group, routes_[classes[group]]);
     }
-    for (Index group = 0; group < routes_.size(); ++group) {
-      for (const Shipment& shipment : shipments_of(recording, group)) spread(shipment, routes_[group][shipment.route]);
+    for (const GroupClassId group : routes_.ids()) {
+      for (const RoutedBytes& sent : traffic_of(recording, group)) spread(sent, routes_[group][sent.route]);
     }
   }
 
@@ -100,14 +101,14 @@ class Meter {
     std::vector<double> seconds_per_byte;  // by tier, summed over links
   };
 
-  [[nodiscard]] std::vector<Index> group_classes() const {
+  [[nodiscard]] IdVector<GroupId, GroupClassId> group_classes() const {
     const FoldedJob& folded = *recording_.folded;
-    std::vector<Index> classes(placed_.groups.size(), no_index);
+    IdVector<GroupId, GroupClassId> classes(placed_.groups.size());
     for (Rank rank = 0; rank < placed_.job.ranks(); ++rank) {
       const workload::RankSlots slots = placed_.job.slots(rank);
       for (Index slot = 0; slot < slots.size(); ++slot) {
-        const std::size_t membership = folded.membership(folded.class_of_rank[static_cast<Index>(rank)], slot);
-        if (slots[slot] != no_index) classes[slots[slot]] = folded.group_of_membership[membership];
+        const std::size_t membership = folded.membership(folded.class_of(rank), SlotId::at(slot));
+        if (slots[slot].exists()) classes[slots[slot]] = folded.group_of_membership[membership];
       }
     }
     return classes;
@@ -144,13 +145,13 @@ class Meter {
   }
 
   // Positions count in bins, and so does `busy_`.
-  void spread(const Shipment& shipment, const Route& route) {
-    if (shipment.end == shipment.start) return;
+  void spread(const RoutedBytes& sent, const Route& route) {
+    if (sent.end == sent.start) return;
     const double bins_per_second = bins / recording_.end.seconds();
-    const double from = shipment.start.seconds() * bins_per_second;
-    const double to = shipment.end.seconds() * bins_per_second;
+    const double from = sent.start.seconds() * bins_per_second;
+    const double to = sent.end.seconds() * bins_per_second;
     for (Index tier = 0; tier < route.seconds_per_byte.size(); ++tier) {
-      const double links = shipment.bytes * route.seconds_per_byte[tier] / (shipment.end - shipment.start).seconds();
+      const double links = sent.bytes * route.seconds_per_byte[tier] / (sent.end - sent.start).seconds();
       for (auto bin = static_cast<Index>(from); links > 0 && bin < bins && bin < to; ++bin)
         busy_[tier][bin] += links * (std::min<double>(to, bin + 1) - std::max<double>(from, bin));
     }
@@ -167,7 +168,8 @@ class Meter {
     for (Index link = 0; link < bytes_.size(); ++link) {
       if (bytes_[link] == 0) continue;
       TierUse& tier = tiers[static_cast<Index>(router_.links()[link].tier)];
-      tier.mean_use += (use_of(link) - tier.mean_use) / static_cast<double>(++tier.links);
+      ++tier.links;
+      tier.mean_use += (use_of(link) - tier.mean_use) / static_cast<double>(tier.links);
       tier.peak_use = std::max(tier.peak_use, use_of(link));
     }
     return tiers;
@@ -187,7 +189,8 @@ class Meter {
       // Loads count as equal to within a part in 10,000.
       const std::int64_t grade = std::llround(1e4 * std::log(bytes_[index] / link.bandwidth.bytes_per_second));
       LinkUse& kind = kinds[{-grade, link.tier, link.bandwidth, ends.from >= accelerators, ends.to >= accelerators}];
-      if (kind.links++ > 0) continue;
+      ++kind.links;
+      if (kind.links > 1) continue;
       kind = {topology_.tier_names()[static_cast<Index>(link.tier)],
               name(ends.from),
               name(ends.to),
@@ -222,13 +225,13 @@ class Meter {
   const PlacedJob& placed_;
   const network::Topology& topology_;
   network::Footprints router_;
-  std::vector<std::map<Index, Route>> routes_;  // by group class
-  std::vector<double> bytes_;                   // by the router's link
-  std::vector<std::vector<double>> busy_;       // by tier and bin: how many links' worth are in use
+  IdVector<GroupClassId, std::map<Index, Route>> routes_;
+  std::vector<double> bytes_;              // by the router's link
+  std::vector<std::vector<double>> busy_;  // by tier and bin: how many links' worth are in use
 };
 
 }  // namespace
 
-LinkLoads link_loads(const Recording& recording) { return Meter(recording).loads(); }
+LinkLoads link_loads(const Recording& recording) { return LinkMeter(recording).loads(); }
 
 }  // namespace orrery::system

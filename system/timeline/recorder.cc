@@ -16,7 +16,7 @@ void Recorder::begin(const PlacedJob& placed, const FoldedJob& folded) {
   for (const RankClass& rank : folded.ranks) ops += std::ssize(placed.job.program(rank.representative).ops);
   if (ops > max_recorded_ops) {
     throw InputError(fmt::format(
-        "the job's {} kinds of rank run {} between them, but an explanation, trace or report holds at most {}. Use "
+        "the job's {} rank classes run {} between them, but an explanation, trace or report holds at most {}. Use "
         "fewer accelerators, or leave out what keeps ranks from folding: jitter, ECMP or message fidelity.",
         with_commas(std::ssize(folded.ranks)), counted(ops, "operation"), with_commas(max_recorded_ops)));
   }
@@ -25,12 +25,13 @@ void Recorder::begin(const PlacedJob& placed, const FoldedJob& folded) {
   recording_.groups.resize(folded.groups.size());
   for (const RankClass& rank : folded.ranks) {
     const workload::Program& program = placed.job.program(rank.representative);
-    recording_.ranks.push_back({&program, std::vector<Recording::Run>(program.ops.size()), {{{}, program.resident}}});
-    states_.push_back({.last_of_stream = std::vector(program.streams.size(), no_index)});
+    recording_.ranks.push_back(
+        {&program, IdVector<OpId, Recording::Run>(program.ops.size()), {{{}, program.resident}}});
+    states_.push_back({.last_of_stream = IdVector<StreamId, OpId>(program.streams.size())});
   }
 }
 
-Recorder::State& Recorder::catch_up(Time now, Index rank) {
+Recorder::State& Recorder::catch_up(Time now, RankClassId rank) {
   State& state = states_[rank];
   if (state.working == 0 && state.waiting > 0) state.stalled += now - state.since;
   state.since = now;
@@ -46,7 +47,7 @@ void Recorder::stop_waiting(Time now, OpRef op) {
   --state.waiting;
 }
 
-void Recorder::change_memory(Time now, Index rank, Bytes change) {
+void Recorder::change_memory(Time now, RankClassId rank, Bytes change) {
   if (change.count == 0) return;
   std::vector<Timeline::Sample<Bytes>>& samples = recording_.ranks[rank].memory;
   if (samples.back().time < now) samples.push_back({now, samples.back().value});
@@ -58,7 +59,7 @@ Recording::GroupLog& Recorder::group_of(OpRef op, const Task& task) {
 }
 
 OpRef& Recorder::last_arrival(OpRef op, const Task& task) {
-  const Index program = recording_.placed->job.program_index(recording_.folded->ranks[op.rank].representative);
+  const ProgramId program = recording_.folded->ranks[op.rank].program;
   const Index call = recording_.placed->calls[program].call_of_op[op.op];
   std::vector<OpRef>& arrivals = group_of(op, task).last_arrivals;
   if (arrivals.size() <= call) arrivals.resize(call + 1);
@@ -68,24 +69,26 @@ OpRef& Recorder::last_arrival(OpRef op, const Task& task) {
 void Recorder::started(Time now, OpRef op, const Task& task) {
   State& state = catch_up(now, op.rank);
   Recording::Run& own = run(op);
-  own.start = own.flow = now;
+  own.start = now;
+  own.flow = now;
   own.trigger = op;
 
   // It waited for its last parent, or else for its stream, or else for its turn in a group.
-  const auto just_ended = [&](Index other) { return other != no_index && run({op.rank, other}).end == now; };
-  if (!just_ended(own.cause) && task.stream != no_index) own.cause = state.last_of_stream[task.stream];
+  const auto just_ended = [&](OpId other) { return other.exists() && run({op.rank, other}).end == now; };
+  if (!just_ended(own.cause) && task.stream.exists()) own.cause = state.last_of_stream[task.stream];
   if (!just_ended(own.cause)) own.cause = state.last_finished;
 
   change_memory(now, op.rank, task.allocates);
   if (task.kind == TaskKind::compute) ++state.working;
   if (!communicates(task.kind)) return;
   ++state.waiting;
-  if (task.slot == no_index) return;
+  if (!task.slot.exists()) return;
   if (task.kind == TaskKind::collective) {
     last_arrival(op, task) = op;
   } else if (!task.recorded) {
     Recording::GroupLog& channel = group_of(op, task);
-    (task.kind == TaskKind::send ? channel.sends : channel.receives).push_back(op);
+    std::vector<OpRef>& side = task.kind == TaskKind::send ? channel.sends : channel.receives;
+    side.push_back(op);
   }
 }
 
@@ -101,12 +104,12 @@ void Recorder::finished(Time now, OpRef op, const Task& task, bool was_flowing) 
   if (communicates(task.kind) && !was_flowing) stop_waiting(now, op);
   Recording::Run& own = run(op);
   own.end = now;
-  if (task.kind == TaskKind::collective && task.slot != no_index) {
+  if (task.kind == TaskKind::collective && task.slot.exists()) {
     if (const OpRef last = last_arrival(op, task); run(last).start > own.start) own.trigger = last;
   }
   change_memory(now, op.rank, Bytes{} - task.frees);
-  for (const Index next : recording_.ranks[op.rank].program->successors(op.op)) run({op.rank, next}).cause = op.op;
-  if (task.stream != no_index) state.last_of_stream[task.stream] = op.op;
+  for (const OpId next : recording_.ranks[op.rank].program->successors(op.op)) run({op.rank, next}).cause = op.op;
+  if (task.stream.exists()) state.last_of_stream[task.stream] = op.op;
   state.last_finished = op.op;
   recording_.last = op;
 }

@@ -17,14 +17,14 @@ struct Recording {
     Time start;
     Time flow;  // when it stopped waiting for its peers
     Time end;
-    // The rank's own operation whose end let this one start; no_index for one that started with the step.
-    Index cause = no_index;
+    // The rank's own operation whose end let this one start; none for one that started with the step.
+    OpId cause{};
     // The operation whose start let the data move: a collective's last member to come, a message's send, or this one.
     OpRef trigger{};
   };
   struct RankLog {
     const workload::Program* program;
-    std::vector<Run> runs;  // by operation
+    IdVector<OpId, Run> runs;
     std::vector<Timeline::Sample<Bytes>> memory;
   };
   struct GroupLog {
@@ -35,11 +35,11 @@ struct Recording {
 
   const PlacedJob* placed = nullptr;
   const FoldedJob* folded = nullptr;
-  std::vector<RankLog> ranks;    // by class
-  std::vector<GroupLog> groups;  // by class
+  IdVector<RankClassId, RankLog> ranks;
+  IdVector<GroupClassId, GroupLog> groups;
   // How long a rank neither computed nor moved data while an operation waited for its peers. No instant counts twice.
   std::vector<std::pair<OpRef, Time>> stalls;
-  OpRef last{no_index, no_index};  // the operation that ended the step
+  OpRef last{};  // the operation that ended the step
   Time end;
 
   [[nodiscard]] const Run& run(OpRef op) const { return ranks[op.rank].runs[op.op]; }
@@ -63,20 +63,20 @@ class Recorder final : public Listener {
     Time stalled{};  // and not yet put down to an operation
     int working = 0;
     int waiting = 0;
-    Index last_finished = no_index;
-    std::vector<Index> last_of_stream{};
+    OpId last_finished{};
+    IdVector<StreamId, OpId> last_of_stream{};
   };
 
-  State& catch_up(Time now, Index rank);
+  State& catch_up(Time now, RankClassId rank);
   void stop_waiting(Time now, OpRef op);
-  void change_memory(Time now, Index rank, Bytes change);
+  void change_memory(Time now, RankClassId rank, Bytes change);
   Recording::Run& run(OpRef op) { return recording_.ranks[op.rank].runs[op.op]; }
   Recording::GroupLog& group_of(OpRef op, const workload::Task& task);
   OpRef& last_arrival(OpRef op, const workload::Task& task);
 
   std::function<void(const Recording&)> use_;
   Recording recording_;
-  std::vector<State> states_;
+  IdVector<RankClassId, State> states_;
 };
 
 }  // namespace orrery::system

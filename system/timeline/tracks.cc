@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "system/timeline/class_order.h"
@@ -12,7 +11,7 @@ namespace orrery::system {
 namespace {
 
 // Operations that have no stream may overlap, so each takes the first of their tracks that is free.
-class Lanes {
+class SpareTracks {
  public:
   Index take(const Timeline::Slice& slice, std::vector<Timeline::Track>& tracks) {
     while (!busy_.empty() && busy_.begin()->first <= slice.start) {
@@ -23,7 +22,8 @@ class Lanes {
       free_.insert(static_cast<Index>(tracks.size()));
       tracks.push_back({fmt::format("no stream {}", busy_.size() + 1)});
     }
-    const Index track = free_.extract(free_.begin()).value();
+    const Index track = *free_.begin();
+    free_.erase(track);
     busy_.emplace(slice.end, track);
     return track;
   }
@@ -33,26 +33,33 @@ class Lanes {
   std::set<std::pair<Time, Index>> busy_;
 };
 
+using Addresses = IdVector<OpId, Timeline::Address>;
+
 // Returns where each operation went.
-std::vector<Timeline::Address> add_class(const Recording& recording, RankClassId rank,
-                                         const std::vector<bool>& is_critical, Labels& labels, Timeline& timeline) {
+Addresses add_class(const Recording& recording, RankClassId rank, const std::vector<bool>& is_critical, Labels& labels,
+                    Timeline& timeline) {
   const Recording::RankLog& log = recording.ranks[rank];
   const RankClass& members = recording.folded->ranks[rank];
   Timeline::Ranks ranks{members.representative, members.size, labels.class_name(rank), {}, log.memory};
   for (const std::string& stream : log.program->streams) ranks.tracks.push_back({stream});
-  std::vector<Index> order(log.runs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Index op) { return std::pair(log.runs[op].start, log.runs[op].end); });
+  std::vector<OpId> order;
+  order.reserve(log.runs.size());
+  for (const OpId op : log.runs.ids()) order.push_back(op);
+  std::ranges::stable_sort(order, {}, [&](OpId op) { return std::pair(log.runs[op].start, log.runs[op].end); });
 
-  std::vector<Timeline::Address> addresses(order.size());
-  Lanes lanes;
-  for (const Index op : order) {
+  Addresses addresses(order.size());
+  SpareTracks spare;
+  for (const OpId op : order) {
     const Recording::Run& run = log.runs[op];
     const workload::Task& task = log.program->task_of(op);
     if (run.start == run.end && !communicates(task.kind)) continue;
-    const Timeline::Slice slice{
-        run.start, run.flow, run.end, labels.index_of({rank, op}), log.program->ops[op].instance, is_critical[op]};
-    const Index track = task.stream == no_index ? lanes.take(slice, ranks.tracks) : task.stream.number();
+    const Timeline::Slice slice{run.start,
+                                run.flow,
+                                run.end,
+                                labels.index_of({rank, op}),
+                                log.program->ops[op].instance,
+                                is_critical[op.number()]};
+    const Index track = task.stream.exists() ? task.stream.number() : spare.take(slice, ranks.tracks);
     std::vector<Timeline::Slice>& slices = ranks.tracks[track].slices;
     addresses[op] = {static_cast<Index>(timeline.classes.size()), track, static_cast<Index>(slices.size())};
     slices.push_back(slice);
@@ -65,12 +72,12 @@ std::vector<Timeline::Address> add_class(const Recording& recording, RankClassId
 
 Timeline lay_out(const Recording& recording, std::span<const CriticalOp> chain, Labels& labels) {
   const std::size_t count = recording.ranks.size();
-  std::vector<std::vector<bool>> is_critical;
+  IdVector<RankClassId, std::vector<bool>> is_critical;
   for (const Recording::RankLog& log : recording.ranks) is_critical.emplace_back(log.runs.size());
-  for (const CriticalOp& critical : chain) is_critical[critical.op.rank][critical.op.op] = true;
+  for (const CriticalOp& critical : chain) is_critical[critical.op.rank][critical.op.op.number()] = true;
 
   Timeline timeline{.end = recording.end, .all_classes = count, .all_ranks = recording.placed->job.ranks()};
-  std::vector<std::vector<Timeline::Address>> addresses(count);
+  IdVector<RankClassId, Addresses> addresses(count);
   std::size_t ops = 0;
   for (const RankClassId rank : classes_by_interest(recording, chain)) {
     ops += recording.ranks[rank].runs.size();

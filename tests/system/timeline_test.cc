@@ -53,11 +53,11 @@ Seen observe(const Job& job, std::vector<std::string> assignments = {}) {
   return seen;
 }
 
-Task work(const std::string& name, Time time, Index stream, TaskKind kind = TaskKind::compute) {
+Task work(const std::string& name, Time time, StreamId stream, TaskKind kind = TaskKind::compute) {
   return {.kind = kind, .name = name, .stream = stream, .recorded = time};
 }
-Task transfer(TaskKind kind, Bytes size, Index stream, Index slot = 0) {
-  return {.kind = kind, .name = "transfer", .stream = stream, .slot = slot, .bytes = size};
+Task transfer(TaskKind kind, Bytes size, StreamId stream, int slot = 0) {
+  return {.kind = kind, .name = "transfer", .stream = stream, .slot = SlotId::at(slot), .bytes = size};
 }
 auto part(const std::string& name, Time time) { return FieldsAre(name, _, test::near(time), _); }
 
@@ -70,12 +70,12 @@ Job alone(ProgramBuilder program) {
 // Each rank computes for 2 ms, all-reduces 4 MB, and computes for 1 ms.
 Job data_parallel(int ranks) {
   ProgramBuilder program;
-  const Index stream = program.stream("main");
+  const StreamId stream = program.stream("main");
   program.add(work("backward", 2_ms, stream));
   program.add(transfer(TaskKind::collective, 4_MB, stream));
   program.add(work("update", 1_ms, stream));
   JobBuilder job;
-  const Index index = job.program(std::move(program).build());
+  const ProgramId index = job.program(std::move(program).build());
   const GroupId all = job.group(job.name("data"), 0, ranks);
   for (Rank rank = 0; rank < ranks; ++rank) job.rank(index, {all});
   return std::move(job).build("data parallel");
@@ -87,7 +87,7 @@ Job pair(Time before_send, Time before_receive) {
   const GroupId channel = job.channel(job.name("pipe"), 0, 1);
   for (const bool sends : {true, false}) {
     ProgramBuilder program;
-    const Index stream = program.stream("main");
+    const StreamId stream = program.stream("main");
     program.add(work(sends ? "produce" : "prepare", sends ? before_send : before_receive, stream));
     program.add(transfer(sends ? TaskKind::send : TaskKind::receive, 2_MB, stream));
     if (!sends) program.add(work("consume", 1_ms, stream));
@@ -98,8 +98,8 @@ Job pair(Time before_send, Time before_receive) {
 
 TEST(CriticalPath, FollowsTheLaterParentAndPassesOverHiddenWork) {
   ProgramBuilder program;
-  const Index main = program.stream("main");
-  const Index slow = program.add(work("slow", 5_ms, program.stream("side")));
+  const StreamId main = program.stream("main");
+  const OpId slow = program.add(work("slow", 5_ms, program.stream("side")));
   program.add(work("hidden", 3_ms, main));
   program.add(work("join", 1_ms, main), {slow});
   EXPECT_THAT(observe(alone(program)).path.by_operator, ElementsAre(part("slow", 5_ms), part("join", 1_ms)));
@@ -107,7 +107,7 @@ TEST(CriticalPath, FollowsTheLaterParentAndPassesOverHiddenWork) {
 
 TEST(CriticalPath, FollowsALaneThatNoEdgeOrders) {
   ProgramBuilder program;
-  const Index lane = program.lane("lane");
+  const StreamId lane = program.lane("lane");
   program.add(work("first", 3_ms, lane));
   program.add(work("second", 2_ms, lane));
   EXPECT_THAT(observe(alone(program)).path.by_operator, ElementsAre(part("first", 3_ms), part("second", 2_ms)));
@@ -116,8 +116,8 @@ TEST(CriticalPath, FollowsALaneThatNoEdgeOrders) {
 TEST(CriticalPath, IsBoundByAHostThatLaunchesMoreSlowlyThanKernelsRun) {
   // Ten launches of 3 ms each feed a kernel of 2 ms. The device is busy for most of the step, but waits for the host.
   ProgramBuilder program;
-  const Index thread = program.stream("thread");
-  const Index device = program.stream("device");
+  const StreamId thread = program.stream("thread");
+  const StreamId device = program.stream("device");
   for (int i = 0; i < 10; ++i)
     program.add(work("kernel", 2_ms, device), {program.add(work("launch", 3_ms, thread, TaskKind::host))});
   const Seen seen = observe(alone(program));
@@ -175,18 +175,18 @@ Job random_job(std::mt19937& random) {
   for (Index rank = 0; rank < ranks; ++rank) {
     std::mt19937 shape(seed);
     ProgramBuilder program;
-    const Index lanes[] = {program.lane("a"), program.lane("b"), no_index};
-    const Index collectives = program.stream("collectives");
-    const Index sends = program.stream("sends");
-    const Index receives = program.stream("receives");
-    for (Index last = program.add(Task{}); last < 40;) {
-      const auto parent = static_cast<Index>(shape() % (last + 1));
+    const StreamId lanes[] = {program.lane("a"), program.lane("b"), StreamId{}};
+    const StreamId collectives = program.stream("collectives");
+    const StreamId sends = program.stream("sends");
+    const StreamId receives = program.stream("receives");
+    for (OpId last = program.add(Task{}); last.number() < 40;) {
+      const auto parent = OpId::at(shape() % (last.number() + 1));
       const Bytes size = 1_MB * static_cast<int>(shape() % 3);
       if (const auto choice = shape() % 6; choice == 0) {
         last = program.add(transfer(TaskKind::collective, size, collectives), {parent});
       } else if (choice == 1) {
         program.add(transfer(TaskKind::send, size, sends, 1), {parent});
-        last = program.add(transfer(TaskKind::receive, size, receives, 2), {static_cast<Index>(shape() % (last + 1))});
+        last = program.add(transfer(TaskKind::receive, size, receives, 2), {OpId::at(shape() % (last.number() + 1))});
       } else {
         const TaskKind kind = choice == 2 ? TaskKind::host : TaskKind::compute;
         last = program.add(work("work", 1_ms * static_cast<int>(random() % 4), lanes[shape() % 3], kind), {parent});
@@ -249,7 +249,7 @@ TEST(Timeline, FollowsTheClassesAndNotTheRanks) {
 
 TEST(Timeline, FollowsMemory) {
   ProgramBuilder program;
-  const Index stream = program.stream("main");
+  const StreamId stream = program.stream("main");
   program.hold(10_MB);
   program.add(work("wait", 1_ms, stream));
   Task task = work("use", 2_ms, stream);
