@@ -1,5 +1,7 @@
 #include "report/result_value.h"
 
+#include <unordered_map>
+
 #include "core/version.h"
 
 namespace orrery::report {
@@ -13,18 +15,39 @@ Value to_value(const Breakdown& parts) {
                      {"idle_s", parts.idle.seconds()}});
 }
 
-// Figures of one section come together, so the section is most often the last.
-void add_figure(Value& map, std::string_view key, const Value& value) {
-  const std::size_t dot = key.find('.');
-  if (dot == std::string_view::npos) {
-    map.set(key, value);
-    return;
+// Puts figures into the sections that their keys name. It remembers the sections that it made, and never searches
+// those, since one may have a key for each of many thousand jobs.
+class FigureSections {
+ public:
+  explicit FigureSections(Value& root) : root_(root) {}
+
+  // The figure must outlive this object.
+  void add(const Figure& figure) {
+    const std::string_view key = figure.key;
+    Value* section = &root_;
+    bool is_own = false;
+    std::size_t start = 0;
+    for (std::size_t dot = key.find('.'); dot != std::string_view::npos; dot = key.find('.', start)) {
+      const std::string_view name = key.substr(start, dot - start);
+      const std::string_view path = key.substr(0, dot);
+      start = dot + 1;
+      Value* const earlier = is_own || places_.contains(path) ? nullptr : section->find(name);
+      is_own = earlier == nullptr;
+      section = is_own ? &own_section(*section, path, name) : earlier;
+    }
+    section->set(key.substr(start), figure.value);
   }
-  const std::string_view name = key.substr(0, dot);
-  Value* section = !map.keys().empty() && map.keys().back() == name ? &map.items().back() : map.find(name);
-  if (section == nullptr || !section->is_map()) section = &map.set(name, Value::map());
-  add_figure(*section, key.substr(dot + 1), value);
-}
+
+ private:
+  Value& own_section(Value& parent, std::string_view path, std::string_view name) {
+    const auto [place, is_new] = places_.try_emplace(path, parent.items().size());
+    if (is_new) parent.append(std::string(name), Value::map());
+    return parent.items()[place->second];
+  }
+
+  Value& root_;
+  std::unordered_map<std::string_view, std::size_t> places_;  // in its parent, by a section's whole path
+};
 
 void add_measurements(const Result& result, Value& out) {
   out.set("accelerators", result.accelerators);
@@ -40,7 +63,8 @@ void add_measurements(const Result& result, Value& out) {
   Value& memory =
       out.set("memory", Value::map({{"peak_bytes", result.memory.peak.count}, {"fits", result.memory.fits}}));
   if (result.memory.capacity) memory.set("capacity_bytes", result.memory.capacity->count);
-  for (const Figure& figure : result.figures) add_figure(out, figure.key, figure.value);
+  FigureSections sections(out);
+  for (const Figure& figure : result.figures) sections.add(figure);
 }
 
 }  // namespace

@@ -160,9 +160,15 @@ Json convert(const Value& value) {
     return value.text();
   }
   Json json = value.is_list() ? Json::array() : Json::object();
+  if (value.is_map()) json.get_ref<Json::object_t&>().reserve(value.keys().size());
   for (std::size_t i = 0; i < value.items().size(); ++i) {
-    Json& item = value.is_list() ? json[i] : json[value.keys()[i]];
-    item = convert(value.items()[i]);
+    Json item = convert(value.items()[i]);
+    if (value.is_list()) {
+      json.push_back(std::move(item));
+    } else {
+      // A map's keys differ already, so the object need not search those that it has.
+      json.get_ref<Json::object_t&>().emplace_back(value.keys()[i], std::move(item));
+    }
   }
   return json;
 }
