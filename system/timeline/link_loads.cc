@@ -106,8 +106,8 @@ class LinkMeter {
     IdVector<GroupId, GroupClassId> classes(placed_.groups.size());
     for (Rank rank = 0; rank < placed_.job.ranks(); ++rank) {
       const workload::RankSlots slots = placed_.job.slots(rank);
-      for (Index slot = 0; slot < slots.size(); ++slot) {
-        const std::size_t membership = folded.membership(folded.class_of(rank), SlotId::at(slot));
+      for (const SlotId slot : IdRange<SlotId>{slots.size()}) {
+        const std::size_t membership = folded.membership(folded.class_of(rank), slot);
         if (slots[slot].exists()) classes[slots[slot]] = folded.group_of_membership[membership];
       }
     }
