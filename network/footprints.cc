@@ -9,6 +9,9 @@
 namespace orrery::network {
 namespace {
 
+// Both directions of a port in two tiers, and as many links again between switches.
+constexpr std::size_t likely_links_per_accelerator = 8;
+
 // Rounded up, so that no transfer beats its links.
 std::int64_t fixed_point(double weight) {
   const double scaled = weight * unit_weight * (1 - 1e-13);
@@ -25,8 +28,8 @@ Footprints::Footprints(const Topology& topology, LinkDetail detail)
       numbers_(static_cast<Index*>(std::calloc(topology.link_count() + 1, sizeof(Index))), &std::free) {
   if (!numbers_) throw std::bad_alloc();
   // Pages that are never touched cost nothing, whereas growing would copy millions of links several times.
-  const std::size_t likely =
-      std::min<std::size_t>(topology.link_count(), 4 * static_cast<std::size_t>(topology.accelerators()));
+  const std::size_t likely = std::min<std::size_t>(
+      topology.link_count(), likely_links_per_accelerator * static_cast<std::size_t>(topology.accelerators()));
   links_.reserve(likely);
   link_ids_.reserve(likely);
   weights_.reserve(likely);

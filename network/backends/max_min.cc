@@ -32,15 +32,12 @@ inline void MaxMin::shift_load(const Term& term, double by) {
     const bool is_alone = term.next == no_index && term.previous == no_index;
     if (is_alone) return;  // its bound holds it
   }
-  if (is_pending_[term.constraint] != 0) return;
-  is_pending_[term.constraint] = 1;
+  if (constraint.is_pending) return;
+  constraint.is_pending = true;
   pending_.push_back(term.constraint);
 }
 
-void MaxMin::add_constraint(double capacity) {
-  constraints_.push_back({.capacity = capacity});
-  is_pending_.push_back(0);
-}
+void MaxMin::add_constraint(double capacity) { constraints_.push_back({.capacity = capacity}); }
 
 Index MaxMin::allocate_terms(std::size_t count) {
   if (count == 0) return 0;
@@ -65,41 +62,68 @@ void MaxMin::add(Index variable, std::span<const Load> loads, double bound, int 
   Variable& added = variables_[variable];
   added.first_term = allocate_terms(loads.size());
   added.terms = static_cast<Index>(loads.size());
-  double value = unlimited;
+  added.given_bound = bound;
+  added.contested.clear();
+  const std::span<Term> terms = terms_;
+  const std::span<Constraint> constraints = constraints_;
   Index term = added.first_term;
-  for (const Load& load : loads) {
-    Constraint& constraint = constraints_[load.link];
-    bound = std::min(bound, level(constraint.capacity, load.weight));
-    if (constraint.is_full()) value = std::min(value, constraint.limit(priority));
-    terms_[term] = {load.weight, load.link, variable, constraint.first_term, no_index};
-    if (constraint.first_term != no_index) terms_[constraint.first_term].previous = term;
+  for (const Load load : loads) {
+    Constraint& constraint = constraints[load.link];
+    const double load_at_bounds = constraint.load + real(load.weight) * bound;
+    if (!constraint.is_contested && load_at_bounds < constraint.capacity * (1 - load_margin)) [[likely]] {
+      constraint.load = load_at_bounds;
+    } else {
+      if (!constraint.is_contested) contest(constraint);
+      added.contested.push_back(term);
+    }
+    const Index next = constraint.first_term;
     constraint.first_term = term;
+    terms[term] = {load.weight, load.link, variable, next, no_index};
+    if (next != no_index) terms[next].previous = term;
     ++term;
   }
-  value = std::min(value, bound);
-  added.value = value;
+
+  for (const Index own : added.contested)
+    bound = std::min(bound, level(constraints_[terms_[own].constraint].capacity, terms_[own].weight));
   added.bound = bound;
   added.priority = priority;
+  added.value = demand_beyond(no_index, added);
   added.is_live = true;
   note_move(variable, no_value);
-  for (const Term& own : terms_of(added)) shift_load(own, value);
+  for (const Index own : added.contested) shift_load(terms_[own], added.value);
+}
+
+void MaxMin::contest(Constraint& constraint) {
+  constraint.is_contested = true;
+  constraint.load = 0;
+  for (Index term = constraint.first_term; term != no_index; term = terms_[term].next) {
+    Variable& variable = variables_[terms_[term].variable];
+    variable.contested.push_back(term);
+    constraint.load += real(terms_[term].weight) * variable.value;
+  }
 }
 
 void MaxMin::remove(Index variable) {
   Variable& removed = variables_[variable];
   removed.is_live = false;
-  const double value = removed.value;
-  for (const Term& term : terms_of(removed)) {
+  for (const Term& term : std::span(terms_).subspan(removed.first_term, removed.terms)) {
+    Constraint& constraint = constraints_[term.constraint];
     if (term.next == no_index && term.previous == no_index) {
-      Constraint& emptied = constraints_[term.constraint];
-      emptied = {.capacity = emptied.capacity};
+      constraint.load = 0;
+      constraint.level = unlimited;
+      constraint.priority = no_priority;
+      constraint.first_term = no_index;
+      constraint.is_contested = false;
       continue;
     }
     if (term.next != no_index) terms_[term.next].previous = term.previous;
-    Index& link_to_it =
-        term.previous == no_index ? constraints_[term.constraint].first_term : terms_[term.previous].next;
+    Index& link_to_it = term.previous == no_index ? constraint.first_term : terms_[term.previous].next;
     link_to_it = term.next;
-    shift_load(term, -value);
+    if (constraint.is_contested) {
+      shift_load(term, -removed.value);
+    } else {
+      constraint.load -= real(term.weight) * removed.given_bound;
+    }
   }
   if (removed.terms > 0) free_terms_[size_class(removed.terms)].push_back(removed.first_term);
 }
@@ -112,7 +136,7 @@ const std::vector<Index>& MaxMin::solve() {
     std::ranges::sort(round_, {}, [&](Index constraint) { return constraints_[constraint].level; });
     for (const Index constraint : round_) {
       revise(constraint);
-      is_pending_[constraint] = 0;
+      constraints_[constraint].is_pending = false;
     }
   }
   changed_.clear();
@@ -128,6 +152,7 @@ const std::vector<Index>& MaxMin::solve() {
 // Finds a constraint's level from what the others allow its variables, and moves those variables.
 void MaxMin::revise(Index index) {
   Constraint& constraint = constraints_[index];
+  if (!constraint.is_contested) return;
   if (!constraint.is_full() && constraint.load < constraint.capacity * (1 - load_margin)) return;
   const bool may_rise = constraint.is_full() && constraint.load < constraint.capacity * (1 + load_margin);
   demands_.clear();
@@ -150,15 +175,16 @@ void MaxMin::revise(Index index) {
     note_move(demand.variable, variable.value);
     const double by = value - variable.value;
     variable.value = value;
-    for (const Term& term : terms_of(variable)) shift_load(term, by);
+    for (const Index term : variable.contested) shift_load(terms_[term], by);
   }
 }
 
-double MaxMin::demand_beyond(Index constraint, const Variable& variable) {
+double MaxMin::demand_beyond(Index constraint, const Variable& variable) const {
   double demand = variable.bound;
-  for (const Term& term : terms_of(variable)) {
-    const Constraint& other = constraints_[term.constraint];
-    if (other.is_full() && term.constraint != constraint) demand = std::min(demand, other.limit(variable.priority));
+  for (const Index term : variable.contested) {
+    const Constraint& other = constraints_[terms_[term].constraint];
+    if (other.is_full() && terms_[term].constraint != constraint)
+      demand = std::min(demand, other.limit(variable.priority));
   }
   return demand;
 }

@@ -56,10 +56,16 @@ class MaxMin {
 
   struct Constraint {
     double capacity = 0;
-    double load = 0;  // Σ weight × value. Its rounding depends on history, so it only tells which have room to spare
+    // Σ weight × value, or × bound if it is not contested. Its rounding depends on history, so it only tells which
+    // constraints have room to spare.
+    double load = 0;
     double level = unlimited;
     int priority = no_priority;  // of the variables that fill it; higher ones pass, and lower ones get nothing
     Index first_term = no_index;
+    // Whether its variables' bounds could fill it, or could at some time since it was last empty. If not, changes of
+    // value pass it by.
+    bool is_contested = false;
+    bool is_pending = false;
 
     [[nodiscard]] bool is_full() const { return level != unlimited; }
     [[nodiscard]] double limit(int asking) const;
@@ -75,6 +81,8 @@ class MaxMin {
   struct Variable {
     double value = 0;
     double bound = 0;  // no more than any of its constraints would give it alone
+    double given_bound = 0;
+    std::vector<Index> contested;  // its terms in contested constraints
     Index first_term = 0;
     Index terms = 0;
     int priority = 0;
@@ -93,14 +101,12 @@ class MaxMin {
     Index variable;
   };
 
-  [[nodiscard]] std::span<Term> terms_of(const Variable& variable) {
-    return std::span(terms_).subspan(variable.first_term, variable.terms);
-  }
   Index allocate_terms(std::size_t count);
   void note_move(Index variable, double value_before);
+  void contest(Constraint& constraint);
   void shift_load(const Term& term, double by);
   void revise(Index index);
-  double demand_beyond(Index constraint, const Variable& variable);
+  [[nodiscard]] double demand_beyond(Index constraint, const Variable& variable) const;
   void find_level(Constraint& constraint);
 
   std::vector<Constraint> constraints_;
@@ -109,7 +115,6 @@ class MaxMin {
   std::array<std::vector<Index>, 33> free_terms_;  // at k, the starts of free runs of 2^k terms
 
   std::vector<Index> pending_;  // constraints to revise
-  std::vector<std::uint8_t> is_pending_;
   std::vector<Index> round_;
   std::vector<Moved> moved_;
   std::vector<Index> changed_;
