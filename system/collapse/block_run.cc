@@ -44,6 +44,7 @@ void BlockRun::rewind(Time now) {
 
 const BlockUsage& BlockRun::take_usage(Time now, bool includes_starts, BlockUsage& scratch) {
   if (profile_ == nullptr) {
+    if (count_ > 0 && last_times().start <= now) prefetch(phases().subspan(reported_.started));
     measure(*block_, phases(), now, includes_starts, reported_, scratch);
     return scratch;
   }

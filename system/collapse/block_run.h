@@ -6,6 +6,7 @@
 
 #include "system/collapse/priced_block.h"
 #include "system/engine/compute_time.h"
+#include "system/engine/prefetch.h"
 
 namespace orrery::system {
 
@@ -40,7 +41,10 @@ class BlockRun {
   [[nodiscard]] Profile profile() const;
 
   // Whether collectives outside the block slow the device. A change must follow a `rewind` to its time.
-  void set_slowed(bool is_slowed) { is_slowed_ = is_slowed; }
+  void set_slowed(bool is_slowed) {
+    is_slowed_ = is_slowed;
+    if (count_ > 0) retime_work();
+  }
   [[nodiscard]] bool is_slowed() const { return is_slowed_; }
 
   // These are for a run that does not repeat a profile.
@@ -50,6 +54,11 @@ class BlockRun {
   [[nodiscard]] const PricedBlock::Phase& last_phase() const { return priced_[count_ - 1]; }
   [[nodiscard]] const PricedBlock::Phase& next_phase() const { return priced_[count_]; }
   [[nodiscard]] bool has_all_phases() const { return count_ == priced_.size(); }
+
+  void prefetch_rest() const {
+    prefetch(priced_.subspan(count_));
+    prefetch(std::span(times_).first(priced_.size()).subspan(count_));
+  }
 
   // Starts the next phase when the last has ended.
   void add_phase(Time work) {
@@ -65,15 +74,14 @@ class BlockRun {
     times_[count_ - 1].flow_end = end;
     retime_work();
   }
-  // Works out again when the last phase's work ends.
-  void retime_work() {
-    if (last_phase().yields) times_[count_ - 1].work_end = pace_before(Time::never()).end;
-  }
 
-  // Asks the processor for what the next few calls will read.
-  void prefetch() const {
-    __builtin_prefetch(times_.data() + count_);
-    __builtin_prefetch(priced_.data() + count_);
+  // Takes the last phase's times from another member's run, if that is in the same state. Returns whether it is.
+  bool copy_flow(const BlockRun& other) {
+    const PhaseTimes& theirs = other.last_times();
+    const bool is_alike = priced_.data() == other.priced_.data() && count_ == other.count_ && is_steady() &&
+                          other.is_steady() && last_times().start == theirs.start && last_times().work == theirs.work;
+    if (is_alike) times_[count_ - 1] = theirs;
+    return is_alike;
   }
 
   // Writes a repeated profile's times into the run's own phases.
@@ -100,6 +108,22 @@ class BlockRun {
     Pace pace{};
   };
 
+  // Whether nothing outside the block has a bearing on the last phase's work.
+  [[nodiscard]] bool is_steady() const { return !is_slowed_ && rewound_.phases != count_; }
+
+  // Works out again when the last phase's work ends. Mostly, only its own collective slows it.
+  void retime_work() {
+    if (!last_phase().yields) return;
+    PhaseTimes& times = times_[count_ - 1];
+    if (!is_steady()) {
+      times.work_end = pace_before(Time::never()).end;
+      return;
+    }
+    const Pace flowing =
+        Pace{times.start + times.work}.from(times.flow_start, times.flow_start < times.flow_end, slowdown_);
+    times.work_end = flowing.from(times.flow_end, false, slowdown_).end;
+  }
+
   // The pace of the last phase's work, after all changes before `time`.
   [[nodiscard]] Pace pace_before(Time time) const {
     const PhaseTimes& times = last_times();
@@ -125,10 +149,10 @@ class BlockRun {
   std::size_t count_ = 0;  // of phases worked out
   bool is_slowed_ = false;
   double slowdown_;
+  Rewound rewound_;
   const PricedBlock* block_ = nullptr;
   Time began_;
   const Profile* profile_ = nullptr;
-  Rewound rewound_;
   Reported reported_;
 };
 

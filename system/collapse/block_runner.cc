@@ -109,9 +109,16 @@ void BlockRunner::run_ahead() {
   for (const GroupClassId group : intruded_) stop_forecasting(group);
   intruded_.clear();
   for (const GroupClassId group : due_) {
-    if (groups_[group].due == last_run_ahead_ && groups_[group].arrivals == members_[group].size()) settle(group);
+    if (groups_[group].due != last_run_ahead_) continue;
+    if (groups_[group].lock_step.block.exists()) {
+      launch_in_lock_step(group);
+    } else if (groups_[group].arrivals == members_[group].size()) {
+      settle(group);
+    }
   }
   due_.clear();
+  for (const GroupClassId group : to_move_on_) move_on_in_lock_step(group);
+  to_move_on_.clear();
   while (!queued_.empty()) {
     const RankClassId rank = queued_.back();
     queued_.pop_back();
@@ -132,15 +139,13 @@ void BlockRunner::advance(RankClassId id) {
   if (is_first_try && repeat_profile(rank))
     return set_end(id, context_.clock.now() + rank.profiles[run.block().id]->phases.back().end());
 
-  if (!is_first_try) run.retime_work();
   while (true) {
     if (!run.phases().empty()) {
       if (run.last_times().flow_start == Time::never() && !rank.is_waiting) arrive(id);
       if (run.last_times().flow_end == Time::never()) return;
       if (run.has_all_phases()) break;
     }
-    const PricedBlock::Phase& phase = run.next_phase();
-    run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank.folded, rank.place + phase.place));
+    add_phase(rank);
   }
   set_end(id, run.last_times().end());
 
@@ -148,6 +153,11 @@ void BlockRunner::advance(RankClassId id) {
     rank.profiles.resize(blocks_[rank.folded.program].size());
     rank.profiles[run.block().id] = run.profile();
   }
+}
+
+void BlockRunner::add_phase(RankState& rank) const {
+  const PricedBlock::Phase& phase = rank.run.next_phase();
+  rank.run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank.folded, rank.place + phase.place));
 }
 
 // Returns whether the block can go as it did before.
@@ -197,18 +207,22 @@ void BlockRunner::settle(GroupClassId id) {
   group.arrivals = 0;
   group.last_arrival = Time{};
   group.due = Time::never();
+  const Time end = needs_backend ? Time::never() : start + alone;
+  const BlockRun* previous = nullptr;
   for (const RankClassId member : members_[id]) {
-    ranks_[member].is_waiting = false;
-    ranks_[member].run.set_flow(start, needs_backend ? Time::never() : start + alone);
+    RankState& rank = ranks_[member];
+    rank.is_waiting = false;
+    if (previous == nullptr || !rank.run.copy_flow(*previous)) rank.run.set_flow(start, end);
+    previous = &rank.run;
     if (!needs_backend) enqueue(member);
   }
-  if (needs_backend) return launch(id);
+  if (needs_backend) return launch(id, plan_in_hand(id));
   group.has_forecast = true;
   ++group.credit;
 }
 
-void BlockRunner::launch(GroupClassId id) {
-  const Plan& plan = groups_[id].communicator->plans[plan_in_hand(id)];
+void BlockRunner::launch(GroupClassId id, Index plan_number) {
+  const Plan& plan = groups_[id].communicator->plans[plan_number];
   if (const PlannedStep* step = only_step(plan)) {
     context_.clock.send(collectives_.transfer_of(id, plan, *step), on_flow_end_, id.number());
   } else {
@@ -218,7 +232,15 @@ void BlockRunner::launch(GroupClassId id) {
 
 void BlockRunner::end_flow(GroupClassId id) {
   const Time now = context_.clock.now();
-  for (const RankClassId member : members_[id]) ranks_[member].run.prefetch();
+  GroupState& group = groups_[id];
+  if (LockStep& step = group.lock_step; step.block.exists() || enter_lock_step(id)) {
+    if (step.last_call() < group.work_between[step.block]->size()) {
+      step.flows.back().end = now;
+      step.has_moved_on = false;
+      return to_move_on_.push_back(id);
+    }
+    leave_lock_step(id);
+  }
   for (const RankClassId member : members_[id]) {
     BlockRun& run = ranks_[member].run;
     run.set_flow(run.last_times().flow_start, now);
@@ -236,6 +258,72 @@ void BlockRunner::finish(RankClassId id) {
   context_.ops.finish({id, std::exchange(rank.op, OpId{})});
 }
 
+// Called as one of the group's collectives ends. Returns whether its members can go on as one.
+bool BlockRunner::enter_lock_step(GroupClassId id) {
+  GroupState& group = groups_[id];
+  if (group.forecasts || members_[id].size() == 1 || !compute_time_.is_repeatable()) return false;
+  const BlockRun& lead = ranks_[members_[id].front()].run;
+  const BlockId block = lead.block().id;
+  group.work_between.resize(group.communicator->plans_of_block.size());
+  std::optional<std::vector<Time>>& work_between = group.work_between[block];
+  if (!work_between) {
+    std::vector<MemberBlock> parts;
+    for (const RankClassId member : members_[id])
+      parts.push_back({&ranks_[member].run.block(), ranks_[member].folded.slowdown});
+    work_between = longest_work_between(parts);
+  }
+  const auto is_slowed = [&](RankClassId member) { return ranks_[member].run.is_slowed(); };
+  if (lead.last_phase().call >= work_between->size() || std::ranges::any_of(members_[id], is_slowed)) return false;
+
+  group.due = Time::never();  // a forecast that was taken back may have left one
+  group.lock_step.block = block;
+  group.lock_step.first_call = lead.last_phase().call;
+  group.lock_step.flows.assign(1, {lead.last_times().flow_start});
+  for (const RankClassId member : members_[id]) ranks_[member].lock_step = id;
+  return true;
+}
+
+void BlockRunner::move_on_in_lock_step(GroupClassId id) {
+  GroupState& group = groups_[id];
+  LockStep& step = group.lock_step;
+  if (!step.block.exists()) return;
+  step.has_moved_on = true;
+  const Time work = (*group.work_between[step.block])[step.last_call()];
+  if (work.ps == 0) return launch_in_lock_step(id);
+  group.due = context_.clock.now() + work;
+  context_.clock.at(group.due, on_due_, id.number());
+}
+
+void BlockRunner::launch_in_lock_step(GroupClassId id) {
+  GroupState& group = groups_[id];
+  LockStep& step = group.lock_step;
+  group.due = Time::never();
+  step.flows.push_back({context_.clock.now()});
+  launch(id, group.communicator->plans_of_block[step.block][step.last_call()]);
+}
+
+// Ends a lock step, and leaves each member where it would be had it gone on its own.
+void BlockRunner::write_members_times(GroupClassId id) {
+  LockStep& step = groups_[id].lock_step;
+  step.block = {};
+  const bool is_flowing = step.flows.back().end == Time::never();
+  for (const RankClassId member : members_[id]) {
+    RankState& rank = ranks_[member];
+    rank.lock_step = {};
+    rank.run.prefetch_rest();
+    const auto reach_next_collective = [&] {
+      while (rank.run.last_times().flow_start != Time::never()) add_phase(rank);
+    };
+    for (const LockStep::Flow& flow : step.flows) {
+      if (&flow != &step.flows.front()) reach_next_collective();
+      rank.run.set_flow(flow.start, flow.end);
+    }
+    if (is_flowing) continue;
+    if (step.has_moved_on) reach_next_collective();
+    enqueue(member);
+  }
+}
+
 // Takes back the forecast of a rank, and of all whose forecasts rest on it.
 void BlockRunner::rewind(RankClassId first) {
   rewind_one(first);
@@ -250,6 +338,7 @@ void BlockRunner::rewind_one(RankClassId id) {
   RankState& rank = ranks_[id];
   if (!rank.op.exists()) return;
   const Time now = context_.clock.now();
+  leave_lock_step(rank.lock_step);
   BlockRun& run = rank.run;
   run.own_phases();
   if (std::exchange(rank.is_waiting, false)) {

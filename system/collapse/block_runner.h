@@ -18,12 +18,14 @@
 // - A transfer takes the group's links. Its collectives then go through the network backend, as events, and the
 //   forecast stops at each. One that was under way is resumed there.
 //
-// A rank that is alone in its groups, as most are once folded, repeats the profile of its first undisturbed run.
+// Two shortcuts save work. A rank that is alone in its groups, as most are once folded, repeats the profile of its
+// first undisturbed run. A group whose collectives always go through the backend moves in lock step where it can.
 
 #include <optional>
 #include <vector>
 
 #include "system/collapse/block_run.h"
+#include "system/collapse/lock_step.h"
 #include "system/collapse/shared_links.h"
 #include "system/engine/collectives.h"
 
@@ -49,6 +51,7 @@ class BlockRunner {
   // What the block that a rank is in has done since this was last asked. It lasts until the next call.
   const BlockUsage& take_usage(RankClassId rank) {
     const Time now = context_.clock.now();
+    leave_lock_step(ranks_[rank].lock_step);
     return ranks_[rank].run.take_usage(now, last_run_ahead_ == now, usage_);
   }
 
@@ -56,7 +59,8 @@ class BlockRunner {
   struct RankState {
     RankClass folded;
     std::uint64_t place = 0;
-    OpId op{};  // none outside a block
+    OpId op{};                 // none outside a block
+    GroupClassId lock_step{};  // the group with which it moves in lock step, if any
     bool is_queued = false;
     bool is_waiting = false;  // it counts among the arrivals at its last phase's collective
     bool repeats = true;      // an undisturbed block takes the same course each time
@@ -76,6 +80,8 @@ class BlockRunner {
     bool forecasts = false;                     // its collectives' times are worth forecasting
     bool has_forecast = false;                  // since its members were last rewound
     std::int64_t credit = 0;                    // forecasts, less the cost of those that were spoilt
+    LockStep lock_step{};
+    IdVector<BlockId, std::optional<std::vector<Time>>> work_between{};  // see longest_work_between
   };
 
   [[nodiscard]] SharedLinks::Members find_members() const;
@@ -84,13 +90,22 @@ class BlockRunner {
 
   void enqueue(RankClassId rank);
   void advance(RankClassId id);
+  void add_phase(RankState& rank) const;
   bool repeat_profile(RankState& rank);
   void set_end(RankClassId id, Time end);
   void arrive(RankClassId id);
   void settle(GroupClassId id);
-  void launch(GroupClassId id);
+  void launch(GroupClassId id, Index plan);
   void end_flow(GroupClassId id);
   void finish(RankClassId id);
+
+  bool enter_lock_step(GroupClassId id);
+  void move_on_in_lock_step(GroupClassId id);
+  void launch_in_lock_step(GroupClassId id);
+  void leave_lock_step(GroupClassId id) {
+    if (id.exists()) write_members_times(id);
+  }
+  void write_members_times(GroupClassId id);
 
   void rewind(RankClassId first);
   void rewind_one(RankClassId id);
@@ -111,6 +126,7 @@ class BlockRunner {
   Time last_run_ahead_ = Time::never();
   std::vector<RankClassId> queued_;
   std::vector<GroupClassId> due_;
+  std::vector<GroupClassId> to_move_on_;
   std::vector<GroupClassId> intruded_;
   std::vector<GroupClassId> to_rewind_;
   BlockUsage usage_;

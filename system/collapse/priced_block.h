@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "system/block_usage.h"
+#include "system/collapse/block_usage.h"
 #include "system/placed_job.h"
 
 namespace orrery::system {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/event_queue.h"
 #include "network/backend.h"
+#include "system/engine/timers.h"
 
 namespace orrery::system {
 
@@ -23,7 +23,7 @@ class Clock {
     callbacks_.push_back(std::move(callback));
     return {static_cast<std::uint64_t>(callbacks_.size() - 1) << token_bits};
   }
-  void at(Time time, Handler handler, std::uint64_t token) { timers_.push(time, handler.bits | token); }
+  void at(Time time, Handler handler, std::uint64_t token) { timers_.set(time, handler.bits | token); }
   void after(Time delay, Handler handler, std::uint64_t token) { at(now_ + delay, handler, token); }
   void send(const network::Transfer& transfer, Handler handler, std::uint64_t token) {
     backend_->start(now_, transfer, handler.bits | token);
@@ -49,7 +49,7 @@ class Clock {
     now_ = next;
     due_.clear();
     if (transfers == now_) backend_->advance(now_, due_);
-    while (timers_.next() == now_) due_.push_back(timers_.pop());
+    timers_.take_due(now_, due_);
     events_ += due_.size();
     for (const std::uint64_t signal : due_) callbacks_[signal >> token_bits](signal & token_mask);
     return true;
@@ -64,7 +64,7 @@ class Clock {
 
   std::unique_ptr<network::Backend> backend_;
   std::vector<Callback> callbacks_;
-  EventQueue<std::uint64_t> timers_;
+  Timers timers_;
   std::vector<std::uint64_t> due_;
   Time now_;
   std::uint64_t events_ = 0;

@@ -21,6 +21,13 @@ using workload::TaskKind;
 constexpr std::uint64_t most_ops = 2'000'000'000;
 constexpr std::uint64_t events_between_reports = 1 << 13;
 
+std::uint64_t count_ops(const workload::Job& job, const FoldedJob& folded) {
+  std::uint64_t ops = 0;
+  for (const RankClass& rank : folded.ranks) ops += job.programs[rank.program].ops.size();
+  if (ops <= most_ops) return ops;
+  throw InputError("the ranks that do not fold pass the limit of 2,000,000,000 operations between them.");
+}
+
 class Engine final : public OpSink {
  public:
   Engine(const PlacedJob& placed, const FoldedJob& folded, Accounting& accounting, std::span<Listener* const> listeners)
@@ -36,12 +43,10 @@ class Engine final : public OpSink {
         collectives_(context()),
         channels_(context()),
         remote_accesses_(context()),
-        shapes_(shapes_of(placed.job)) {
-    for (const RankClass& rank : folded.ranks) total_ops_ += placed.job.programs[rank.program].ops.size();
-    if (total_ops_ > most_ops)
-      throw InputError("the ranks that do not fold pass the limit of 2,000,000,000 operations between them.");
+        total_ops_(count_ops(placed.job, folded)),
+        ranks_(placed.job, folded) {
     if (has_blocks(placed.job)) blocks_.emplace(context(), collectives_);
-    set_up_ranks();
+    for (const RankClassId rank : folded.ranks.ids()) await_start(rank);
   }
 
   std::uint64_t run(const Progress& progress, Warnings& warnings) {
@@ -56,7 +61,7 @@ class Engine final : public OpSink {
 
     const GroupClassId open_group = collectives_.unfinished_group();
     if (finished_ops_ < total_ops_ || open_group.exists()) {
-      const auto state_of = [this](OpRef op) -> OpState { return ranks_[op.rank].ops[op.op].state; };
+      const auto state_of = [this](OpRef op) -> OpState { return ranks_[op.rank].op(op.op).state; };
       throw DeadlockError(describe_deadlock(placed_, folded_, last_finish_, state_of, open_group));
     }
     channels_.warn_of_mismatches(warnings);
@@ -67,8 +72,8 @@ class Engine final : public OpSink {
 
   void flow(OpRef op) override {
     RankState& rank = ranks_[op.rank];
-    if (rank.ops[op.op].state != OpState::started) return;
-    rank.ops[op.op].state = OpState::flowing;
+    if (rank.op(op.op).state != OpState::started) return;
+    rank.op(op.op).state = OpState::flowing;
     const TaskSummary& task = rank.shape->task_of(op.op);
     if (task.kind == TaskKind::collective) count_collectives(op.rank, 1);
     account_for_block(op.rank);
@@ -79,14 +84,14 @@ class Engine final : public OpSink {
   void finish(OpRef op) override {
     RankState& rank = ranks_[op.rank];
     const TaskSummary& task = rank.shape->task_of(op.op);
-    const bool was_flowing = rank.ops[op.op].state == OpState::flowing;
-    rank.ops[op.op].state = OpState::finished;
+    const bool was_flowing = rank.op(op.op).state == OpState::flowing;
+    rank.op(op.op).state = OpState::finished;
     ++finished_ops_;
     last_finish_ = clock_.now();
     if (was_flowing && task.kind == TaskKind::collective) count_collectives(op.rank, -1);
     if (task.stream.exists()) {
-      rank.streams[task.stream].running = {};
-      if (!rank.streams[task.stream].ready.empty()) rank.mark_to_fill(task.stream);
+      rank.stream(task.stream).running = {};
+      if (rank.stream(task.stream).has_ready()) rank.mark_to_fill(task.stream);
     }
 
     account_for_block(op.rank);
@@ -95,9 +100,10 @@ class Engine final : public OpSink {
     if (task.frees) accounting_.free(op.rank, whole_task(op).frees);
     for (Listener* listener : listeners_) listener->finished(clock_.now(), op, whole_task(op), was_flowing);
 
+    rank.prefetch_after(op.op);
     for (const OpId next : rank.shape->graph->successors(op.op)) {
-      --rank.ops[next].parents_left;
-      if (rank.ops[next].parents_left == 0) rank.make_ready(next);
+      --rank.op(next).parents_left;
+      if (rank.op(next).parents_left == 0) rank.make_ready(next);
     }
     await_start(op.rank);
   }
@@ -123,30 +129,6 @@ class Engine final : public OpSink {
   };
 
   EngineContext context() { return {placed_, folded_, clock_, *this}; }
-
-  void set_up_ranks() {
-    IdVector<ProgramId, RankClassId> first_of_program(shapes_.size());
-    ranks_.reserve(folded_.ranks.size());
-    for (const RankClassId id : folded_.ranks.ids()) {
-      const ProgramShape& shape = *shapes_[folded_.ranks[id].program];
-      RankClassId& first = first_of_program[ProgramId::at(shape.graph - placed_.job.programs.data())];
-      ranks_.push_back(first.exists() ? ranks_[first] : initial_state(shape));
-      if (!first.exists()) first = id;
-    }
-    for (const RankClassId id : ranks_.ids()) await_start(id);
-  }
-
-  static RankState initial_state(const ProgramShape& shape) {
-    RankState rank;
-    rank.shape = &shape;
-    rank.streams.resize(shape.graph->streams.size());
-    rank.ops.resize(shape.graph->ops.size(), OpProgress{0, OpState::blocked});
-    for (const OpId child : shape.graph->successor_list) ++rank.ops[child].parents_left;
-    for (const OpId op : rank.ops.ids()) {
-      if (rank.ops[op].parents_left == 0) rank.make_ready(op);
-    }
-    return rank;
-  }
 
   [[nodiscard]] ProgramId program_of(OpRef op) const { return folded_.ranks[op.rank].program; }
   [[nodiscard]] TaskId task_id(OpRef op) const { return ranks_[op.rank].shape->graph->ops[op.op].task; }
@@ -180,18 +162,22 @@ class Engine final : public OpSink {
   // Markers, and receives of what has already come, finish at once and may make an earlier operation ready.
   void offer_ready(RankClassId id) {
     RankState& rank = ranks_[id];
-    while (!rank.ready_without_stream.empty()) offer({id, rank.ready_without_stream.pop()});
+    while (rank.has_streamless_ready) {
+      const OpId op = rank.streamless().pop();
+      rank.has_streamless_ready = rank.streamless().has_ready();
+      offer({id, op});
+    }
     for (std::uint64_t bits = std::exchange(rank.streams_to_fill, 0); bits != 0; bits &= bits - 1) {
       const auto lowest = static_cast<Index>(std::countr_zero(bits));
-      for (Index stream = lowest; stream < rank.streams.size(); stream += RankState::mask_bits)
+      for (Index stream = lowest; stream < rank.stream_count(); stream += RankState::mask_bits)
         fill(id, StreamId::at(stream));
     }
   }
 
   void fill(RankClassId rank, StreamId id) {
-    StreamState& stream = ranks_[rank].streams[id];
-    if (stream.running.exists() || stream.ready.empty()) return;
-    stream.running = stream.ready.pop();
+    StreamState& stream = ranks_[rank].stream(id);
+    if (stream.running.exists() || !stream.has_ready()) return;
+    stream.running = stream.pop();
     offer({rank, stream.running});
   }
 
@@ -221,7 +207,7 @@ class Engine final : public OpSink {
       }
       held_.push_back(op);
       if (!task.stream.exists()) continue;
-      rank.streams[task.stream].running = {};
+      rank.stream(task.stream).running = {};
       fill(op.rank, task.stream);
     }
     for (const OpRef op : held_) ranks_[op.rank].make_ready(op.op);
@@ -238,7 +224,7 @@ class Engine final : public OpSink {
   }
 
   void announce(OpRef op, const TaskSummary& task) {
-    ranks_[op.rank].ops[op.op].state = OpState::started;
+    ranks_[op.rank].op(op.op).state = OpState::started;
     account_for_block(op.rank);
     accounting_.started(clock_.now(), op.rank, task);
     if (task.allocates) accounting_.allocate(op.rank, whole_task(op).allocates);
@@ -267,11 +253,11 @@ class Engine final : public OpSink {
     RankState& rank = ranks_[op.rank];
     Pace pace{clock_.now() + compute_time_.of(duration_of(op), folded_.ranks[op.rank], place_of(op))};
     if (task.stream.exists()) {
-      StreamState& stream = rank.streams[task.stream];
-      stream.pace_before_change = pace;
+      StreamPace& stream = rank.pace(task.stream);
+      stream.before_change = pace;
       stream.changed_at = clock_.now();
       pace = pace.from(clock_.now(), is_slowed(rank, task), slowdown_);
-      stream.pace = pace;
+      stream.now = pace;
     }
     clock_.at(pace.end, on_timer_, to_token(op));
   }
@@ -290,24 +276,26 @@ class Engine final : public OpSink {
     RankState& rank = ranks_[id];
     rank.awaits_retime = false;
     if (blocks_) blocks_->set_slowed(id, rank.flowing_collectives > 0);
-    for (StreamState& stream : rank.streams) {
-      if (!stream.running.exists()) continue;
-      const TaskSummary& task = rank.shape->task_of(stream.running);
-      if (task.kind != TaskKind::compute || is_slowed(rank, task) == stream.pace.is_slowed) continue;
-      if (stream.changed_at != clock_.now()) stream.pace_before_change = stream.pace;
-      stream.changed_at = clock_.now();
-      stream.pace = stream.pace_before_change.from(clock_.now(), is_slowed(rank, task), slowdown_);
-      clock_.at(stream.pace.end, on_timer_, to_token({id, stream.running}));
+    for (const StreamId stream : IdRange<StreamId>{rank.stream_count()}) {
+      const OpId running = rank.stream(stream).running;
+      if (!running.exists()) continue;
+      const TaskSummary& task = rank.shape->task_of(running);
+      StreamPace& pace = rank.pace(stream);
+      if (task.kind != TaskKind::compute || is_slowed(rank, task) == pace.now.is_slowed) continue;
+      if (pace.changed_at != clock_.now()) pace.before_change = pace.now;
+      pace.changed_at = clock_.now();
+      pace.now = pace.before_change.from(clock_.now(), is_slowed(rank, task), slowdown_);
+      clock_.at(pace.now.end, on_timer_, to_token({id, running}));
     }
   }
 
   // Compute that was retimed leaves its old timers behind.
   void end_timer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
-    if (rank.ops[op.op].state == OpState::finished) return;
+    if (rank.op(op.op).state == OpState::finished) return;
     const TaskSummary& task = rank.shape->task_of(op.op);
     const bool can_be_retimed = task.kind == TaskKind::compute && task.stream.exists();
-    if (!can_be_retimed || rank.streams[task.stream].pace.end == clock_.now()) finish(op);
+    if (!can_be_retimed || rank.pace(task.stream).now.end == clock_.now()) finish(op);
   }
 
   const PlacedJob& placed_;
@@ -322,9 +310,8 @@ class Engine final : public OpSink {
   Channels channels_;
   RemoteAccesses remote_accesses_;
   std::optional<BlockRunner> blocks_;
-  IdVector<ProgramId, std::shared_ptr<const ProgramShape>> shapes_;
-  IdVector<RankClassId, RankState> ranks_;
-  std::uint64_t total_ops_ = 0;
+  std::uint64_t total_ops_;
+  RankStates ranks_;
   std::uint64_t finished_ops_ = 0;
   Time last_finish_;
 

@@ -17,7 +17,7 @@
 #include <span>
 
 #include "core/progress.h"
-#include "system/accounting.h"
+#include "system/engine/accounting.h"
 #include "system/listener.h"
 
 namespace orrery::system {

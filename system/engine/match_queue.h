@@ -2,7 +2,7 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "system/task_summary.h"
+#include "system/engine/task_summary.h"
 
 namespace orrery::system {
 

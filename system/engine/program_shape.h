@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "system/task_summary.h"
+#include "system/engine/task_summary.h"
 #include "workload/job.h"
 
 namespace orrery::system {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -19,65 +20,110 @@ struct OpProgress {
   OpState state : 3;
 };
 
-// Operations whose parents have all finished. The first in the program comes out first.
-class ReadyOps {
+// A stream's ready operations, whose parents have all finished, and the one that it is running.
+class StreamState {
  public:
-  [[nodiscard]] bool empty() const { return !first_.exists(); }
-  void push(OpId op) {
-    if (empty()) {
-      first_ = op;
-      return;
-    }
-    others_.push_back(std::max(first_, op));
-    std::push_heap(others_.begin(), others_.end(), std::greater{});
-    first_ = std::min(first_, op);
-  }
-  OpId pop() {
-    if (others_.empty()) return std::exchange(first_, OpId{});
-    std::pop_heap(others_.begin(), others_.end(), std::greater{});
-    const OpId op = std::exchange(first_, others_.back());
-    others_.pop_back();
-    return op;
-  }
-
- private:
-  OpId first_;                // there is seldom another
-  std::vector<OpId> others_;  // a heap
-};
-
-struct StreamState {
-  ReadyOps ready;
   OpId running;
 
-  // Of running compute. The speed may change several times within an instant, and only the last counts.
-  Pace pace;
-  Pace pace_before_change;
+  [[nodiscard]] bool has_ready() const { return first_.exists(); }
+  void push(OpId op) {
+    if (has_ready()) return push_another(op);
+    first_ = op;
+  }
+  // The first in the program.
+  OpId pop() { return std::exchange(first_, others_ && !others_->empty() ? pop_another() : OpId{}); }
+
+ private:
+  void push_another(OpId op);
+  OpId pop_another();
+
+  OpId first_;                                 // there is seldom another
+  std::unique_ptr<std::vector<OpId>> others_;  // a heap
+};
+
+// Of a stream's running compute. The speed may change several times within an instant, and only the last counts.
+struct StreamPace {
+  Pace now;
+  Pace before_change;
   Time changed_at;
 };
 
 // How far a rank class has got through its program.
-struct RankState {
+class RankState {
+ public:
   static constexpr Index mask_bits = 64;
 
   const ProgramShape* shape = nullptr;
-  IdVector<OpId, OpProgress> ops;
-  IdVector<StreamId, StreamState> streams;
-  ReadyOps ready_without_stream;
   std::uint64_t streams_to_fill = 0;  // a bit for each that may be able to start something, modulo `mask_bits`
   int flowing_collectives = 0;        // outside blocks
   bool is_in_block = false;
+  bool has_streamless_ready = false;
   bool awaits_start = false;   // it is on the engine's list of ranks that may start something
   bool awaits_retime = false;  // and of those whose kernels may have changed speed
 
-  void mark_to_fill(StreamId stream) { streams_to_fill |= std::uint64_t{1} << stream.number() % mask_bits; }
+  [[nodiscard]] Index stream_count() const { return stream_count_; }
+  [[nodiscard]] OpProgress& op(OpId id) const { return ops_[std::size_t{id.number()} * stride_]; }
+  [[nodiscard]] StreamState& stream(StreamId id) const { return streams_[std::size_t{id.number()} * stride_]; }
+  [[nodiscard]] StreamPace& pace(StreamId id) const { return paces_[std::size_t{id.number()} * stride_]; }
+  // Holds the ready operations that have no stream.
+  [[nodiscard]] StreamState& streamless() const { return stream(StreamId::at(stream_count_)); }
 
-  void make_ready(OpId op) {
-    ops[op].state = OpState::ready;
-    const StreamId stream = shape->task_of(op).stream;
-    if (!stream.exists()) return ready_without_stream.push(op);
-    streams[stream].ready.push(op);
-    mark_to_fill(stream);
+  void mark_to_fill(StreamId id) { streams_to_fill |= std::uint64_t{1} << id.number() % mask_bits; }
+
+  // A rank goes through its arrays in order, but too many do so at once for the processor to notice.
+  void prefetch_after(OpId id) const {
+    constexpr Index lead = 12;  // operations
+    const workload::Program& graph = *shape->graph;
+    const Index ahead = id.number() + lead;
+    if (ahead >= graph.ops.size()) return;
+    __builtin_prefetch(graph.ops.data() + ahead);
+    __builtin_prefetch(graph.first_successor.data() + ahead);
+    __builtin_prefetch(graph.successor_list.data() + graph.first_successor[id.number() + lead / 2]);
+    __builtin_prefetch(&op(OpId::at(ahead)));
   }
+
+  void make_ready(OpId id) {
+    op(id).state = OpState::ready;
+    if (const StreamId own = shape->task_of(id).stream; own.exists()) {
+      stream(own).push(id);
+      mark_to_fill(own);
+    } else {
+      streamless().push(id);
+      has_streamless_ready = true;
+    }
+  }
+
+ private:
+  friend class RankStates;
+
+  OpProgress* ops_ = nullptr;
+  StreamState* streams_ = nullptr;
+  StreamPace* paces_ = nullptr;
+  Index stride_ = 1;
+  Index stream_count_ = 0;
+};
+
+// The state of every rank class, with the operations that have no parents ready. Ranks of one shape tend to be at the
+// same operation together, so their entries for an operation, or for a stream, lie side by side.
+class RankStates {
+ public:
+  RankStates(const workload::Job& job, const FoldedJob& folded);
+
+  RankState& operator[](RankClassId rank) { return ranks_[rank]; }
+  const RankState& operator[](RankClassId rank) const { return ranks_[rank]; }
+
+ private:
+  struct Tables {
+    std::vector<OpProgress> ops;
+    std::vector<StreamState> streams;
+    std::vector<StreamPace> paces;
+  };
+
+  void set_up(const ProgramShape& shape, const std::vector<RankClassId>& ranks);
+
+  IdVector<ProgramId, std::shared_ptr<const ProgramShape>> shapes_;
+  std::vector<Tables> tables_;  // for each shape
+  IdVector<RankClassId, RankState> ranks_;
 };
 
 }  // namespace orrery::system

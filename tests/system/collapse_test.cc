@@ -81,12 +81,14 @@ class RandomBlocks {
 
   TaskId block() {
     Block block;
-    for (int left = 1 + dice_.below(6); left > 0; --left) {
+    const bool alternates = dice_.one_in(2);  // work and the row's collectives take turns, as around experts
+    for (int left = 1 + dice_.below(8); left > 0; --left) {
       Block::Phase& phase = block.phases.emplace_back();
-      const int kind = dice_.below(7);
+      const int kind = alternates ? dice_.pick({0, 1, 1, 5, 5, 5}) : dice_.below(7);
+      const SlotId slot = !alternates && dice_.one_in(4) ? column_slot : row_slot;
       if (kind == 0) phase.work = program_.define({.kind = TaskKind::host, .stream = inner_, .recorded = 10_us});
       if (kind >= 1 && kind <= 4) phase.work = program_.define(work());
-      if (kind >= 3) phase.collective = program_.define(collective(dice_.one_in(4) ? column_slot : row_slot, inner_));
+      if (kind >= 3) phase.collective = program_.define(collective(slot, inner_));
     }
     return program_.define({.kind = TaskKind::block, .stream = compute_, .block = program_.define_block(block)});
   }

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/result.h"
-#include "system/block_usage.h"
+#include "system/collapse/block_usage.h"
+#include "system/engine/task_summary.h"
 #include "system/fold/fold.h"
-#include "system/task_summary.h"
 
 namespace orrery::system {
 
@@ -27,7 +27,7 @@ class Accounting {
   void end(Time now);
 
  private:
-  // The operations that a rank has begun and not finished, outside blocks.
+  // The operations that a rank has begun and not finished, outside blocks, and its accounts up to `since`.
   struct State {
     Time since;
     int computing = 0;
@@ -36,6 +36,9 @@ class Accounting {
     int accessing = 0;
     boost::container::small_vector<Index, 4> flows;  // the category of each
     Bytes memory;
+    RankFigures figures;
+    int ranks = 0;  // in the class
+    std::size_t first_membership = 0;
 
     [[nodiscard]] Index outermost_flow() const { return *std::max_element(flows.begin(), flows.end()); }
   };
@@ -45,13 +48,14 @@ class Accounting {
   [[nodiscard]] Index category(RankClassId rank, SlotId slot, Index operation) const;
   [[nodiscard]] Index category(RankClassId rank, const TaskSummary& task) const;
   void expose(RankClassId rank, Index category, Time time);
-  RankFigures& figures_of(RankClassId rank) { return result_.classes[rank.number()]; }
+  RankFigures& figures_of(RankClassId rank) { return states_[rank].figures; }
   void summarise_exposures();
 
   const PlacedJob& placed_;
   const FoldedJob& folded_;
   Result& result_;
   IdVector<RankClassId, State> states_;
+  std::vector<std::uint8_t> tier_of_membership_;
   std::vector<__int128> exposed_;  // picoseconds by category, summed over ranks
 };
 

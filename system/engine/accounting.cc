@@ -1,4 +1,4 @@
-#include "system/accounting.h"
+#include "system/engine/accounting.h"
 
 #include <algorithm>
 
@@ -23,16 +23,20 @@ Accounting::Accounting(const PlacedJob& placed, const FoldedJob& folded, Result&
       result_(result),
       states_(folded.ranks.size()),
       exposed_((placed.network.topology->tier_names().size() + 2) * operations) {
-  result.classes.resize(folded.ranks.size());
+  tier_of_membership_.reserve(folded.group_of_membership.size());
+  for (const GroupClassId group : folded.group_of_membership)
+    tier_of_membership_.push_back(static_cast<std::uint8_t>(group.exists() ? folded.groups[group].tier : 0));
   for (const RankClassId rank : states_.ids()) {
     states_[rank].memory = placed.job.programs[folded.ranks[rank].program].resident;
+    states_[rank].ranks = folded.ranks[rank].size;
+    states_[rank].first_membership = folded.ranks[rank].first_membership;
     figures_of(rank).peak_memory = states_[rank].memory;
   }
 }
 
 void Accounting::expose(RankClassId rank, Index category, Time time) {
   figures_of(rank).breakdown.exposed_communication += time;
-  exposed_[category] += static_cast<__int128>(time.ps) * folded_.ranks[rank].size;
+  exposed_[category] += static_cast<__int128>(time.ps) * states_[rank].ranks;
 }
 
 // Of several flows at once, the one in the outermost tier takes the blame.
@@ -100,7 +104,7 @@ void Accounting::count(State& state, TaskKind kind, int change) {
 
 Index Accounting::category(RankClassId rank, SlotId slot, Index operation) const {
   if (!slot.exists()) return operation;
-  return static_cast<Index>(folded_.groups[folded_.group_of(rank, slot)].tier + 1) * operations + operation;
+  return (tier_of_membership_[states_[rank].first_membership + slot.number()] + 1U) * operations + operation;
 }
 
 Index Accounting::category(RankClassId rank, const TaskSummary& task) const {
@@ -152,6 +156,7 @@ void Accounting::end(Time now) {
     RankFigures& figures = figures_of(rank);
     figures.breakdown.idle = now - busy_time(figures.breakdown);
     if (figures.breakdown.idle < figures_of(busiest).breakdown.idle) busiest = rank;
+    result_.classes.push_back(figures);
     result_.memory.peak = std::max(result_.memory.peak, figures.peak_memory);
   }
   result_.busiest_rank = folded_.ranks[busiest].representative;
