@@ -58,14 +58,15 @@ double gemm_seconds(const Device& device, const Kernel& kernel, double cores) {
   const auto k = static_cast<double>(kernel.k);
   const auto batch = static_cast<double>(kernel.batch);
   double best = std::numeric_limits<double>::infinity();
-  for (const Tile& tile : tiles) {
-    const double count = batch * std::ceil(m / tile.rows) * std::ceil(n / tile.columns);
-    const double area = tile.rows * tile.columns;
-    for (int splits = 1; splits <= most_splits; splits *= 2) {
-      const double depth = std::ceil(k / splits / depth_step) * depth_step;
+  for (int splits = 1; splits <= most_splits; splits *= 2) {
+    const double partial_sums = splits == 1 ? 0 : memory_seconds(device, 2 * 4 * batch * m * n * splits);
+    if (partial_sums >= best) break;  // and they only grow
+    const double depth = std::ceil(k / splits / depth_step) * depth_step;
+    for (const Tile& tile : tiles) {
+      const double count = batch * std::ceil(m / tile.rows) * std::ceil(n / tile.columns);
+      const double area = tile.rows * tile.columns;
       const double wave =
           2 * area * depth / (core_rate * tile.efficiency) + device.wave_overhead.seconds() * area / full_tile;
-      const double partial_sums = splits == 1 ? 0 : memory_seconds(device, 2 * 4 * batch * m * n * splits);
       best = std::min(best, std::ceil(count * splits / cores) * wave + partial_sums);
     }
   }

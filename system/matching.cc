@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <map>
 
 #include "core/text.h"
@@ -14,21 +15,21 @@ using workload::Task;
 namespace {
 
 // A block's collectives on one slot, in order.
-std::vector<TaskId> calls_in(const workload::Program& program, BlockId block, SlotId slot) {
-  std::vector<TaskId> tasks;
+void list_calls(const workload::Program& program, BlockId block, SlotId slot, std::vector<TaskId>& tasks) {
+  tasks.clear();
   for (const workload::Block::Phase& phase : program.blocks[block].phases) {
     if (phase.collective.exists() && program.tasks[phase.collective].slot == slot) tasks.push_back(phase.collective);
   }
-  return tasks;
 }
 
 }  // namespace
 
 ProgramCalls::ProgramCalls(const workload::Program& program)
     : tasks(program.slots), blocks(program.slots), call_of_op(program.ops.size()) {
-  IdVector<BlockId, std::vector<SlotId>> slots_of_block;
+  IdVector<BlockId, boost::container::small_vector<SlotId, 4>> slots_of_block;
+  slots_of_block.reserve(program.blocks.size());
   for (const workload::Block& block : program.blocks) {
-    std::vector<SlotId>& used = slots_of_block.emplace_back();
+    auto& used = slots_of_block.emplace_back();
     for (const workload::Block::Phase& phase : block.phases) {
       if (!phase.collective.exists()) continue;
       const Task& task = program.tasks[phase.collective];
@@ -169,17 +170,27 @@ bool Matcher::plan_blocks(const Members& members, Communicator& communicator) {
   communicator.plans_of_block.resize(lead.program->blocks.size());
   IdVector<CallerId, std::vector<TaskId>> calls(members.callers.size());
   CallTasks tasks(members.callers.size());
+  // With one caller, its task alone decides the plan, which spares a search.
+  const bool has_one_caller = members.callers.size() == 1;
+  IdVector<TaskId, Index> plan_of_task(has_one_caller ? lead.program->tasks.size() : 0, no_index);
+  const auto plan_of_call = [&](std::size_t place) {
+    if (!has_one_caller) return plan_for(members, tasks, place, communicator);
+    Index& plan = plan_of_task[tasks.front()];
+    if (plan == no_index) plan = plan_for(members, tasks, place, communicator);
+    return plan;
+  };
   std::size_t place = 0;
   for (const BlockId block : lead.blocks()) {
     std::vector<Index>& plans = communicator.plans_of_block[block];
     if (plans.empty()) {
       for (const CallerId caller : calls.ids()) {
-        calls[caller] = calls_in(*members.callers[caller].program, block, members.callers[caller].slot);
+        list_calls(*members.callers[caller].program, block, members.callers[caller].slot, calls[caller]);
         if (calls[caller].size() != calls.front().size()) return false;
       }
+      plans.reserve(calls.front().size());
       for (std::size_t call = 0; call < calls.front().size(); ++call) {
         for (const CallerId caller : calls.ids()) tasks[caller] = calls[caller][call];
-        plans.push_back(plan_for(members, tasks, place + call, communicator));
+        plans.push_back(plan_of_call(place + call));
       }
     }
     place += plans.size();

@@ -1,6 +1,7 @@
 #include "workload/program.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "core/error.h"
@@ -17,9 +18,11 @@ IdVector<OpId, Index> Program::parent_counts() const {
 
 std::uint64_t Program::hash() const {
   std::uint64_t sum = hash_of(ops.size(), resident.count, SequenceHash{}(successor_list));
+  // Each part is hashed on its own, so that the processor can work on several at once.
+  const auto mix_in = [&](std::uint64_t part) { sum = std::rotl(sum, 7) + part; };
   for (const Task& task : tasks) {
-    sum = hash_of(sum, task.bytes.count, task.recorded.value_or(Time{}).ps, task.slot);
-    for (const Kernel& kernel : task.kernels) sum = hash_of(sum, bits_of(kernel.flops), bits_of(kernel.bytes));
+    mix_in(hash_of(task.bytes.count, task.recorded.value_or(Time{}).ps, task.slot));
+    for (const Kernel& kernel : task.kernels) mix_in(hash_of(bits_of(kernel.flops), bits_of(kernel.bytes)));
   }
   return sum;
 }

@@ -1,12 +1,14 @@
 #include "workload/models/layers/block_table.h"
 
-#include <utility>
+#include <algorithm>
 
 namespace orrery::workload::layers {
 
 void BlockTable::append(SegmentId segment, Index place) {
   if (open_ == empty) {
-    SequenceId& known = of_one_segment_[std::uint64_t{segment.number()} << 32 | place];
+    std::vector<SequenceId>& alone = segments_[segment].alone;
+    if (place >= alone.size()) alone.resize(place + 1);
+    SequenceId& known = alone[place];
     if (!known.exists()) known = sequences_.add({.before = empty, .last = segment, .place = place});
     open_ = known;
     return;
@@ -22,19 +24,15 @@ void BlockTable::append(SegmentId segment, Index place) {
   open_ = longer;
 }
 
-TaskId BlockTable::close(ProgramBuilder& program, StreamId stream) {
-  const SequenceId whole = std::exchange(open_, empty);
-  TaskId& task = sequences_[whole].task;
-  if (task.exists()) return task;
-
-  std::vector<SegmentId> last_first;
+TaskId BlockTable::define_block(SequenceId whole, ProgramBuilder& program, StreamId stream) const {
+  std::size_t count = 0;
   for (SequenceId sequence = whole; sequence != empty; sequence = sequences_[sequence].before)
-    last_first.push_back(sequences_[sequence].last);
-  Block block;
-  for (auto segment = last_first.rbegin(); segment != last_first.rend(); ++segment)
-    block.phases.insert(block.phases.end(), segments_[*segment].begin(), segments_[*segment].end());
-  task = program.define({.kind = TaskKind::block, .stream = stream, .block = program.define_block(std::move(block))});
-  return task;
+    count += segments_[sequences_[sequence].last].phases.size();
+  Block block{std::vector<Block::Phase>(count)};
+  auto end = block.phases.end();
+  for (SequenceId sequence = whole; sequence != empty; sequence = sequences_[sequence].before)
+    end = std::ranges::copy_backward(segments_[sequences_[sequence].last].phases, end).out;
+  return program.define({.kind = TaskKind::block, .stream = stream, .block = program.define_block(std::move(block))});
 }
 
 }  // namespace orrery::workload::layers

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "workload/program.h"
@@ -15,19 +15,31 @@ namespace orrery::workload::layers {
 class BlockTable {
  public:
   using SegmentId = Id<struct SegmentTag>;
+  using SequenceId = Id<struct SequenceTag>;
 
-  SegmentId define(std::vector<Block::Phase> phases) { return segments_.add(std::move(phases)); }
+  SegmentId define(std::vector<Block::Phase> phases) { return segments_.add({std::move(phases)}); }
 
   void append(SegmentId segment, Index place);
   [[nodiscard]] bool is_open() const { return open_ != empty; }
+  // What has been appended since the last block was closed. To reopen it is to append all that again.
+  [[nodiscard]] SequenceId open_sequence() const { return open_; }
+  void reopen(SequenceId sequence) { open_ = sequence; }
   // The task that runs what has been appended since the last call. It is defined when it is first needed.
-  TaskId close(ProgramBuilder& program, StreamId stream);
+  TaskId close(ProgramBuilder& program, StreamId stream) {
+    const SequenceId whole = std::exchange(open_, empty);
+    TaskId& task = sequences_[whole].task;
+    if (!task.exists()) task = define_block(whole, program, stream);
+    return task;
+  }
 
  private:
-  // Sequences form a trie.
-  using SequenceId = Id<struct SequenceTag>;
   static constexpr SequenceId empty = SequenceId::at(0);
 
+  struct Segment {
+    std::vector<Block::Phase> phases;
+    std::vector<SequenceId> alone{};  // by place, the sequences of just this: too many to chain as siblings
+  };
+  // Sequences form a trie.
   struct Sequence {
     SequenceId before{};  // without its last segment
     SegmentId last{};
@@ -37,9 +49,10 @@ class BlockTable {
     TaskId task{};
   };
 
-  IdVector<SegmentId, std::vector<Block::Phase>> segments_;
+  TaskId define_block(SequenceId whole, ProgramBuilder& program, StreamId stream) const;
+
+  IdVector<SegmentId, Segment> segments_;
   IdVector<SequenceId, Sequence> sequences_{Sequence{}};
-  std::unordered_map<std::uint64_t, SequenceId> of_one_segment_;  // these are too many to chain as siblings
   SequenceId open_ = empty;
 };
 

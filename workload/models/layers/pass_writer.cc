@@ -1,8 +1,7 @@
 #include "workload/models/layers/pass_writer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 namespace orrery::workload::layers {
@@ -14,6 +13,16 @@ const std::string& main_operator(const std::vector<Operator>& operators) {
     return std::pair(work.kernel.flops * work.kernel.share, work.kernel.bytes);
   };
   return operator_names[static_cast<std::size_t>(std::ranges::max(operators, {}, size).kind)];
+}
+
+// Tasks are named by the thousand, and this takes a fraction of the time of formatting.
+std::string concatenated(std::initializer_list<std::string_view> pieces) {
+  std::size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  std::string whole(size, ' ');
+  auto end = whole.begin();
+  for (const std::string_view piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
+  return whole;
 }
 
 // A block holds no messages, no group that joins ranks with unlike programs, and nothing that takes no time.
@@ -37,15 +46,22 @@ TaskId PassWriter::define(Task task) {
   return program_.define(std::move(task));
 }
 
-std::vector<Task> PassWriter::tasks_of(const Phase& phase, const std::string& name, bool is_only_phase) {
-  std::vector<Task> tasks;
+void PassWriter::reserve_tasks(std::size_t count) {
+  program_.reserve_tasks(count);
+  stream_of_task_.reserve(count);
+}
+
+PassWriter::NewTasks PassWriter::tasks_of(const Phase& phase, const std::string& name, bool is_only_phase) {
+  NewTasks tasks;
   const std::optional<Communication>& communication = phase.communication;
   if (phase.stall.ps > 0) {
     tasks.push_back(
         {.kind = TaskKind::host, .name = name + ": host", .stream = stream("host"), .recorded = phase.stall});
   } else if (!phase.operators.empty() || !communication) {
-    Task& task = tasks.emplace_back(Task{.kind = TaskKind::compute, .name = name, .stream = stream("compute")});
-    if (!is_only_phase) task.name += ": " + main_operator(phase.operators);
+    Task& task = tasks.emplace_back(
+        Task{.kind = TaskKind::compute,
+             .name = is_only_phase ? name : concatenated({name, ": ", main_operator(phase.operators)}),
+             .stream = compute_});
     task.kernels.reserve(phase.operators.size());
     for (const Operator& work : phase.operators) task.kernels.push_back(work.kernel);
   }
@@ -62,7 +78,7 @@ std::vector<Task> PassWriter::tasks_of(const Phase& phase, const std::string& na
   } else if (communication) {
     const std::string& axis = axis_names[static_cast<std::size_t>(communication->axis)];
     tasks.push_back({.kind = TaskKind::collective,
-                     .name = fmt::format("{}: {} {}", name, axis, name_of(communication->collective)),
+                     .name = concatenated({name, ": ", axis, " ", name_of(communication->collective)}),
                      .stream = stream(axis),
                      .slot = communication->slot,
                      .collective = communication->collective,
@@ -72,18 +88,19 @@ std::vector<Task> PassWriter::tasks_of(const Phase& phase, const std::string& na
   return tasks;
 }
 
-PassWriter::Defined PassWriter::define(const Pass& pass, const std::string& name) {
-  const std::vector<Phase> nothing(1);  // a pass with no work still takes and gives back its memory
+PassWriter::Defined PassWriter::define(const Pass& pass, const std::string& name, double allocates, double frees) {
+  static const std::vector<Phase> nothing(1);  // a pass with no work still takes and gives back its memory
   const std::vector<Phase>& phases = pass.phases.empty() ? nothing : pass.phases;
   Defined defined;
   std::vector<Block::Phase> segment;
+  segment.reserve(phases.size());
   const auto end_segment = [&] {
     if (!segment.empty()) defined.push_back({.segment = blocks_.define(std::exchange(segment, {}))});
   };
   for (const Phase& phase : phases) {
-    std::vector<Task> tasks = tasks_of(phase, name, phases.size() == 1);
-    if (&phase == &phases.front()) tasks.front().allocates = Bytes::from(pass.allocates);
-    if (&phase == &phases.back()) tasks.front().frees = Bytes::from(pass.frees);
+    NewTasks tasks = tasks_of(phase, name, phases.size() == 1);
+    if (&phase == &phases.front()) tasks.front().allocates = Bytes::from(allocates);
+    if (&phase == &phases.back()) tasks.front().frees = Bytes::from(frees);
     if (fits_in_block(phase)) {
       Block::Phase& ids = segment.emplace_back();
       for (Task& task : tasks) {
@@ -106,8 +123,7 @@ void PassWriter::run(const Defined& pass, Index instance, Index place) {
       run_outside_block(stretch.tasks, instance);
       continue;
     }
-    if (instance != open_instance_) close_block();
-    open_instance_ = instance;
+    enter(instance);
     blocks_.append(stretch.segment, place);
   }
 }
@@ -119,23 +135,26 @@ void PassWriter::run_outside_block(const PhaseTasks& tasks, Index instance) {
   frontier_.assign(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(count));
 }
 
-void PassWriter::close_block() {
-  if (!blocks_.is_open()) return;
+void PassWriter::add_block() {
   const TaskId task = blocks_.close(program_, compute_);
   if (task.number() == stream_of_task_.size()) stream_of_task_.push_back(compute_);
-  const OpId block = launch(task, open_instance_);
+  const OpId block = add_after_frontier(task, open_instance_);
   frontier_.clear();
   frontier_.push_back(block);
 }
 
+OpId PassWriter::add_after_frontier(TaskId task, Index instance) {
+  last_op_ = program_.add(task, {}, instance);
+  const OpId previous = std::exchange(last_of_stream_[stream_of_task_[task]], last_op_);
+  for (const OpId parent : frontier_) {
+    if (parent != previous) program_.depend(last_op_, parent);
+  }
+  return last_op_;
+}
+
 OpId PassWriter::launch(TaskId task, Index instance) {
   close_block();
-  const OpId previous = last_of_stream_[stream_of_task_[task]];
-  const OpId op = follow(task, OpId{}, instance);
-  for (const OpId parent : frontier_) {
-    if (parent != previous) program_.depend(op, parent);
-  }
-  return op;
+  return add_after_frontier(task, instance);
 }
 
 void PassWriter::wait_for(OpId op) {
@@ -146,9 +165,9 @@ void PassWriter::wait_for(OpId op) {
 
 OpId PassWriter::follow(TaskId task, OpId op, Index instance) {
   close_block();
-  const OpId added = program_.add(task, {op}, instance);
-  last_of_stream_[stream_of_task_[task]] = added;
-  return added;
+  last_op_ = program_.add(task, {op}, instance);
+  last_of_stream_[stream_of_task_[task]] = last_op_;
+  return last_op_;
 }
 
 Program PassWriter::build(Bytes resident) && {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <boost/container/static_vector.hpp>
 #include <string>
 #include <vector>
 
@@ -22,16 +23,38 @@ class PassWriter {
   };
   // A pass whose tasks the program knows.
   using Defined = std::vector<Stretch>;
+  // What some passes did to the open block when they last ran, if they did nothing else.
+  struct Shortcut {
+    BlockTable::SequenceId from;
+    BlockTable::SequenceId to;
+  };
 
   PassWriter() : compute_(stream("compute")) {}
 
   // The program's stream of this name, made when it is first asked for.
   StreamId stream(const std::string& name);
   TaskId define(Task task);
-  Defined define(const Pass& pass, const std::string& name);
+  Defined define(const Pass& pass, const std::string& name) { return define(pass, name, pass.allocates, pass.frees); }
+  // With these bytes in place of the pass's own.
+  Defined define(const Pass& pass, const std::string& name, double allocates, double frees);
+  void reserve_tasks(std::size_t count);
 
   // `place` tells apart the modules of the model that share a pass.
   void run(const Defined& pass, Index instance = no_index, Index place = 0);
+  // Has the effect of `run_passes`, which must only run passes of this instance: at least one, and always the same for
+  // one shortcut. It is not called again if they just lengthened the open block, and that is as it was then.
+  template <class RunPasses>
+  void repeat(Shortcut& shortcut, Index instance, RunPasses run_passes) {
+    enter(instance);
+    const BlockTable::SequenceId from = blocks_.open_sequence();
+    if (from == shortcut.from) {
+      blocks_.reopen(shortcut.to);
+      return;
+    }
+    const OpId last_before = last_op_;
+    run_passes();
+    if (last_op_ == last_before) shortcut = {from, blocks_.open_sequence()};
+  }
   // Starts a task once all that the main thread waits for has ended, and does not wait for it.
   OpId launch(TaskId task, Index instance = no_index);
   // The main thread goes on only after this operation, if there is one.
@@ -42,14 +65,26 @@ class PassWriter {
   Program build(Bytes resident) &&;
 
  private:
-  std::vector<Task> tasks_of(const Phase& phase, const std::string& name, bool is_only_phase);
+  using NewTasks = boost::container::static_vector<Task, most_phase_tasks>;
+
+  NewTasks tasks_of(const Phase& phase, const std::string& name, bool is_only_phase);
   void run_outside_block(const PhaseTasks& tasks, Index instance);
-  void close_block();
+  // A block belongs to one instance.
+  void enter(Index instance) {
+    if (instance != open_instance_) close_block();
+    open_instance_ = instance;
+  }
+  void close_block() {
+    if (blocks_.is_open()) add_block();
+  }
+  void add_block();
+  OpId add_after_frontier(TaskId task, Index instance);
 
   ProgramBuilder program_;
   std::vector<std::string> streams_;
   IdVector<TaskId, StreamId> stream_of_task_;
   IdVector<StreamId, OpId> last_of_stream_;
+  OpId last_op_;
   std::vector<OpId> frontier_;  // what the main thread waits for
   StreamId compute_;
   BlockTable blocks_;

@@ -19,6 +19,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -35,6 +36,7 @@ using layers::PassWriter;
 using layers::Weights;
 
 constexpr std::array<const char*, 3> direction_names{" forward", " backward", " weight gradients"};
+constexpr std::size_t action_kinds = 4;
 
 class StageWriter {
  public:
@@ -47,6 +49,7 @@ class StageWriter {
         actions_(pipeline_.stage(stage.index).actions),
         data_(settings_, layout_, writer_),
         overlaps_data_(settings_.overlap.has(Axis::data)),
+        sends_block_(!settings_.overlap.has(Axis::pipeline)),
         gathers_each_step_((layout_.zero == 1 || layout_.zero == 2) && !settings_.forward_only),
         makes_gradients_(pipeline_.splits_backward() ? Direction::weights : Direction::backward),
         own_chunk_(layout_.chunk_layers.size()),
@@ -65,6 +68,7 @@ class StageWriter {
   }
 
   Program write() && {
+    writer_.reserve_tasks(likely_tasks());
     // The weights that the last step's optimiser made are gathered while this step's first passes run.
     if (gathers_each_step_ && overlaps_data_) {
       for (Chunk& chunk : chunks_) {
@@ -93,6 +97,7 @@ class StageWriter {
     std::size_t first_module;     // among all the stage's
     const Action* first_action = nullptr;
     const Action* last_action = nullptr;
+    std::array<PassWriter::Shortcut, action_kinds> shortcuts{};
   };
   // The messages of one of the pipeline's routes.
   struct Boundary {
@@ -112,6 +117,22 @@ class StageWriter {
     return buckets;
   }
 
+  // Only to reserve room: two for each phase of each distinct module, a block for each pass, and a few besides.
+  [[nodiscard]] std::size_t likely_tasks() const {
+    constexpr std::size_t besides = 16;
+    std::size_t count = besides;
+    std::vector<const Module*> seen;
+    for (const Chunk& chunk : chunks_) {
+      count += 2 * (chunk.modules.size() + 1);
+      for (const Module* module : chunk.modules) {
+        if (std::ranges::find(seen, module) != seen.end()) continue;
+        seen.push_back(module);
+        for (const Pass& pass : module->passes) count += 2 * pass.phases.size();
+      }
+    }
+    return count;
+  }
+
   Chunk& chunk_of(const Action& action) { return chunks_[own_chunk_[static_cast<std::size_t>(action.chunk)]]; }
   // The place in its chunk of the action's nth module.
   std::size_t place_of(const Action& action, std::size_t nth) {
@@ -120,23 +141,45 @@ class StageWriter {
 
   void act(const Action& action) {
     const auto micro_batch = static_cast<Index>(action.micro_batch);
-    const bool blocks = !settings_.overlap.has(Axis::pipeline);
     if (const std::optional<Hop> hop = pipeline_.input(stage_.index, action)) {
       const Boundary& in = boundary(hop->route);
       // Stages with several chunks form a ring. If their sends block, receives are posted ahead, or a handshake would
       // deadlock.
-      const bool posts_ahead = chunks_.size() > 1 && blocks;
+      const bool posts_ahead = chunks_.size() > 1 && sends_block_;
       writer_.wait_for(posts_ahead ? writer_.follow(in.receive, OpId{}, micro_batch)
                                    : writer_.launch(in.receive, micro_batch));
       writer_.wait_for(std::exchange(blocking_send_, {}));
       writer_.run(in.widen, micro_batch);
     }
     writer_.wait_for(std::exchange(blocking_send_, {}));
-    for (std::size_t nth = 0; nth < chunk_of(action).modules.size(); ++nth) visit(action, place_of(action, nth));
+    run_modules(action);
     if (const std::optional<Hop> hop = pipeline_.output(stage_.index, action)) {
       const OpId send = writer_.launch(boundary(hop->route).send, micro_batch);
-      if (blocks) blocking_send_ = send;
+      if (sends_block_) blocking_send_ = send;
     }
+  }
+
+  // With no data-parallel traffic between its modules, an action repeats any other of its kind in its chunk.
+  void run_modules(const Action& action) {
+    Chunk& chunk = chunk_of(action);
+    if (chunk.modules.empty()) return;
+    const auto visit_all = [&] {
+      for (std::size_t nth = 0; nth < chunk.modules.size(); ++nth) visit(action, place_of(action, nth));
+    };
+    if (&action == chunk.first_action || fetches(action) || reduces(action)) {
+      visit_all();
+    } else {
+      writer_.repeat(chunk.shortcuts[static_cast<std::size_t>(action.kind)], static_cast<Index>(action.micro_batch),
+                     visit_all);
+    }
+  }
+
+  [[nodiscard]] bool fetches(const Action& action) const {
+    return layout_.zero == 3 && action.kind != ActionKind::weight_gradient;
+  }
+  bool reduces(const Action& action) {
+    if (action.kind == ActionKind::forward || action.kind == ActionKind::input_gradient) return false;
+    return layout_.zero >= 2 || (overlaps_data_ && &action == chunk_of(action).last_action);
   }
 
   // Runs one module for an action, with the data-parallel traffic before and after it.
@@ -147,7 +190,7 @@ class StageWriter {
     const auto micro_batch = static_cast<Index>(action.micro_batch);
     const auto in_stage = static_cast<Index>(chunk.first_module + place);
     if (&action == chunk.first_action) writer_.wait_for(bucket.gather);
-    if (layout_.zero == 3 && action.kind != ActionKind::weight_gradient) fetch();
+    if (fetches(action)) fetch();
     if (action.kind == ActionKind::forward) {
       writer_.run(defined(module, Direction::forward), micro_batch, in_stage);
       return;
@@ -157,8 +200,8 @@ class StageWriter {
     if (action.kind == ActionKind::input_gradient) return;
     if (pipeline_.splits_backward()) writer_.run(defined(module, Direction::weights), micro_batch, in_stage);
 
+    if (!reduces(action)) return;
     const bool is_final = &action == chunk.last_action;
-    if (layout_.zero < 2 && !(is_final && overlaps_data_)) return;
     const OpId reduce = data_.reduce(bucket.weights, is_final, micro_batch);
     if (!overlaps_data_) writer_.wait_for(reduce);
     if (is_final && reduce.exists()) reductions_.push_back(reduce);
@@ -218,17 +261,23 @@ class StageWriter {
   const PassWriter::Defined& defined(const Module& module, Direction direction) {
     PassWriter::Defined& known = passes_[{&module, direction}];
     if (!known.empty()) return known;
-    Pass pass = module.pass(direction);
-    if (direction != Direction::weights) pass.frees += data_.traffic().gathered_bytes(module.weights).real();
-    if (direction == makes_gradients_) pass.allocates += data_.traffic().unreduced_bytes(module.weights).real();
-    known = writer_.define(pass, module.name + direction_names[static_cast<std::size_t>(direction)]);
+    const Pass& pass = module.pass(direction);
+    double allocates = pass.allocates;
+    double frees = pass.frees;
+    if (direction != Direction::weights) frees += data_.traffic().gathered_bytes(module.weights).real();
+    if (direction == makes_gradients_) allocates += data_.traffic().unreduced_bytes(module.weights).real();
+    known = writer_.define(pass, module.name + direction_names[static_cast<std::size_t>(direction)], allocates, frees);
+    return known;
+  }
+
+  const Boundary& boundary(int number) {
+    Boundary& known = boundaries_[static_cast<std::size_t>(number)];
+    if (!known.send.exists()) known = define_boundary(number);
     return known;
   }
 
   // Each tensor rank sends its own slice. Without sequence parallelism, the receivers then gather the whole.
-  const Boundary& boundary(int number) {
-    Boundary& known = boundaries_[static_cast<std::size_t>(number)];
-    if (known.send.exists()) return known;
+  Boundary define_boundary(int number) {
     const Route& route = pipeline_.routes()[static_cast<std::size_t>(number)];
     std::string what = route.is_forward ? "activations" : "gradients";
     if (route.step != (route.is_forward ? 1 : -1)) what += fmt::format(" {:+}", route.step);
@@ -241,12 +290,13 @@ class StageWriter {
                              .bytes = Bytes::from(slice / settings_.what_if.compression(Axis::pipeline))});
     };
     const SlotId out = layers::route_slot(number);
-    known.send = end(TaskKind::send, "send " + what, out);
-    known.receive = end(TaskKind::receive, "receive " + what, layers::incoming(out));
+    Boundary made;
+    made.send = end(TaskKind::send, "send " + what, out);
+    made.receive = end(TaskKind::receive, "receive " + what, layers::incoming(out));
     if (layout_.tensor > 1 && !layout_.sequence) {
-      known.widen = define_alone("receive " + what, {Axis::tensor, layers::tensor_slot, Collective::all_gather, slice});
+      made.widen = define_alone("receive " + what, {Axis::tensor, layers::tensor_slot, Collective::all_gather, slice});
     }
-    return known;
+    return made;
   }
 
   const Plan& plan_;
@@ -258,6 +308,7 @@ class StageWriter {
   PassWriter writer_;
   layers::DataParallel data_;
   bool overlaps_data_;
+  bool sends_block_;
   bool gathers_each_step_;
   Direction makes_gradients_;
   std::vector<Chunk> chunks_;
