@@ -117,6 +117,7 @@ void Matcher::write_key(GroupId group, std::span<const Rank> by_node, const Grou
 Matcher::Members Matcher::members_of(GroupId group, std::span<const Rank> by_node) const {
   Members members{group, by_node};
   std::map<std::pair<ProgramId, SlotId>, CallerId> known;
+  members.caller_of.reserve(by_node.size());
   for (const Rank member : by_node) {
     const ProgramId program = job_.program_index(member);
     const SlotId slot = calls_[program].slot_for(job_, member, group);
@@ -163,7 +164,7 @@ void Matcher::plan_calls(const Members& members, Communicator& communicator) {
 bool Matcher::plan_blocks(const Members& members, Communicator& communicator) {
   const Caller& lead = members.callers.front();
   const auto follows_lead = [&](const Caller& caller) {
-    return caller.tasks().empty() && caller.blocks() == lead.blocks();
+    return caller.tasks().empty() && (&caller == &lead || caller.blocks() == lead.blocks());
   };
   if (!std::ranges::all_of(members.callers, follows_lead)) return false;
 

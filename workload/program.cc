@@ -9,6 +9,17 @@
 #include "core/text.h"
 
 namespace orrery::workload {
+namespace {
+
+// A job may have thousands of short programs. Each starts with this much room, and gives back what it leaves unused.
+constexpr std::size_t first_ops = 2048;
+constexpr std::size_t first_edges = 2 * first_ops;
+
+[[noreturn]] void refuse_length() {
+  throw InputError("one rank's work passes the limit of " + counted(max_program_ops, "operation") + ".");
+}
+
+}  // namespace
 
 IdVector<OpId, Index> Program::parent_counts() const {
   IdVector<OpId, Index> counts(ops.size());
@@ -17,9 +28,10 @@ IdVector<OpId, Index> Program::parent_counts() const {
 }
 
 std::uint64_t Program::hash() const {
-  std::uint64_t sum = hash_of(ops.size(), resident.count, SequenceHash{}(successor_list));
-  // Each part is hashed on its own, so that the processor can work on several at once.
+  std::uint64_t sum = hash_of(ops.size(), resident.count);
+  // Parts are joined cheaply, so that the processor can hash several at once.
   const auto mix_in = [&](std::uint64_t part) { sum = std::rotl(sum, 7) + part; };
+  for (const OpId successor : successor_list) mix_in(successor.number());
   for (const Task& task : tasks) {
     mix_in(hash_of(task.bytes.count, task.recorded.value_or(Time{}).ps, task.slot));
     for (const Kernel& kernel : task.kernels) mix_in(hash_of(bits_of(kernel.flops), bits_of(kernel.bytes)));
@@ -38,8 +50,10 @@ TaskId ProgramBuilder::define(Task task) {
 }
 
 OpId ProgramBuilder::add(TaskId task, std::initializer_list<OpId> after, Index instance) {
-  if (program_.ops.size() == max_program_ops) {
-    throw InputError("one rank's work passes the limit of " + counted(max_program_ops, "operation") + ".");
+  if (program_.ops.size() == max_program_ops) refuse_length();
+  if (program_.ops.empty()) {
+    program_.ops.reserve(first_ops);
+    edges_.reserve(first_edges);
   }
   const OpId op = program_.ops.add({task, instance});
   OpId previous;
@@ -54,6 +68,7 @@ OpId ProgramBuilder::add(TaskId task, std::initializer_list<OpId> after, Index i
 }
 
 Program ProgramBuilder::build() && {
+  if (program_.ops.size() < first_ops) program_.ops.shrink_to_fit();
   std::vector<Index>& first = program_.first_successor;
   first.assign(program_.ops.size() + 1, 0);
   for (const auto& [parent, child] : edges_) ++first[parent];
