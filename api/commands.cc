@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/settings.h"
 #include "core/text.h"
 #include "report/key_reference.h"
 #include "report/perfetto.h"
@@ -11,7 +12,6 @@
 #include "study/explain/explain.h"
 #include "study/export/export.h"
 #include "study/run/run.h"
-#include "study/search/search.h"
 
 namespace orrery::api {
 namespace {
@@ -59,8 +59,20 @@ Views explain(const Value& document, WantedViews wanted, const Watch& watch, con
   return views;
 }
 
-SearchResult search(const Value& document, int threads, const Watch& watch, const Registry& registry) {
-  return study::search(document, threads, watch.main_phase("searching"), registry);
+std::optional<Time> time_limit(const std::string& name, const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Time limit;
+  try {
+    decode(Value::plain(text), positive, limit);
+  } catch (const std::exception& error) {
+    throw InputError(name + " is " + in_quotes(text) + ", " + error.what());
+  }
+  return limit;
+}
+
+SearchResult search(const Value& document, int threads, const Watch& watch, const Registry& registry,
+                    const SearchLimits& limits) {
+  return study::search(document, threads, watch, registry, limits);
 }
 
 ExportedTraces export_chakra(const Value& document, const std::filesystem::path& folder, const Watch& watch) {

@@ -10,9 +10,11 @@
 #include "api/orrery.h"
 #include "core/settings.h"
 #include "study/run/watch.h"
+#include "study/search/search.h"
 
 namespace orrery::api {
 
+using study::SearchLimits;
 using study::Watch;
 
 // A scenario that came as a value, with its includes merged and then its assignments.
@@ -40,8 +42,10 @@ struct Views {
 Views explain(const Value& document, WantedViews wanted, const Watch& watch,
               const Registry& registry = Registry::built_in());
 
+// A time that the user gave as the option `name`, such as "30s". Empty text is no limit.
+std::optional<Time> time_limit(const std::string& name, const std::string& text);
 SearchResult search(const Value& document, int threads, const Watch& watch,
-                    const Registry& registry = Registry::built_in());
+                    const Registry& registry = Registry::built_in(), const SearchLimits& limits = {});
 
 struct ExportedTraces {
   int ranks;

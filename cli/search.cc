@@ -1,3 +1,6 @@
+#include <atomic>
+#include <csignal>
+
 #include "cli/scenario_options.h"
 #include "cli/terminal.h"
 #include "core/input/documents.h"
@@ -9,12 +12,42 @@ struct SearchOptions {
   ScenarioOptions scenario;
   std::string json;
   std::string winner;
+  std::string time_limit;
   int jobs = 0;
 };
 
+std::atomic<bool> search_interrupted = false;
+
+// While it lasts, a first Ctrl-C only sets `search_interrupted`. A program that was told to ignore those still does.
+class InterruptCatcher {
+ public:
+  InterruptCatcher() {
+    search_interrupted = false;
+    before_ = std::signal(SIGINT, note);
+    if (before_ == SIG_IGN) static_cast<void>(std::signal(SIGINT, SIG_IGN));
+  }
+  InterruptCatcher(const InterruptCatcher&) = delete;
+  InterruptCatcher& operator=(const InterruptCatcher&) = delete;
+  ~InterruptCatcher() { static_cast<void>(std::signal(SIGINT, before_)); }
+
+ private:
+  static void note(int /*signal*/) {
+    search_interrupted = true;
+    static_cast<void>(std::signal(SIGINT, SIG_DFL));
+  }
+
+  void (*before_)(int);
+};
+
+SearchResult search_until_stopped(const Value& document, const SearchOptions& options) {
+  const api::SearchLimits limits{api::time_limit("--time-limit", options.time_limit), &search_interrupted};
+  const InterruptCatcher catcher;
+  return api::search(document, options.jobs, ProgressBar().watch(), Registry::built_in(), limits);
+}
+
 void search(const SearchOptions& options) {
   const Outputs outputs({{"--json", options.json}, {"--emit-scenario", options.winner}});
-  const SearchResult found = api::search(options.scenario.document(outputs), options.jobs, ProgressBar().watch());
+  const SearchResult found = search_until_stopped(options.scenario.document(outputs), options);
   print_warnings(found.warnings);
   if (!found.best.empty()) print_warnings(found.best.front().result.warnings);
   if (!options.winner.empty()) {
@@ -33,6 +66,8 @@ Command search_command() {
           options->scenario.with(
               {{"--json", &options->json, "Write the winners' results to this file; - prints them alone"},
                {"--emit-scenario", &options->winner, "Write the fastest as a scenario for `run`"},
+               {"--time-limit", &options->time_limit,
+                "Stop after this long, such as 30s, with the best so far; so does Ctrl-C"},
                {"--jobs", &options->jobs, "Threads; by default, one for each core"}}),
           [options] { search(*options); }};
 }

@@ -109,9 +109,12 @@ std::tuple<std::string, py::bytes, py::bytes> explain(const Value& document, boo
   return {to_json(views.explained), to_text(views.explained), views.page};
 }
 
-Texts search(const Value& document, int jobs, const py::object& observer) {
+Texts search(const Value& document, int jobs, const std::string& time_limit, const py::object& observer) {
+  const api::SearchLimits limits{api::time_limit("time_limit", time_limit)};
   SearchResult found;
-  without_gil(observer, [&](const api::Watch& watch) { found = api::search(document, jobs, watch); });
+  without_gil(observer, [&](const api::Watch& watch) {
+    found = api::search(document, jobs, watch, Registry::built_in(), limits);
+  });
   return {to_json(found), to_text(found)};
 }
 

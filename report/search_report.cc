@@ -20,6 +20,13 @@ Value to_value(const std::vector<Winner>& winners) {
   return list;
 }
 
+// The share of the fastest winner's time that another candidate could yet save.
+std::optional<double> gap(const SearchResult& search) {
+  if (search.best.empty() || !search.least_step_time) return std::nullopt;
+  const Time best = search.best.front().result.step_time;
+  return best == *search.least_step_time ? 0 : 1 - search.least_step_time->seconds() / best.seconds();
+}
+
 // The key's last part, and the one before it too if that alone would be unclear.
 std::string heading_for(const std::string& key, const Row& keys) {
   const Row parts = split(key, '.');
@@ -74,10 +81,14 @@ Value to_value(const SearchResult& search) {
                      {"orrery", version},
                      {"candidates", search.candidates()},
                      {"evaluated", search.evaluated},
+                     {"complete", search.complete},
+                     {"bound_s", search.least_step_time ? Value(search.least_step_time->seconds()) : Value()},
+                     {"gap", gap(search) ? Value(*gap(search)) : Value()},
                      {"skipped", Value::map({{"invalid", search.invalid},
                                              {"over_budget", search.over_budget},
                                              {"too_large", search.too_large},
-                                             {"too_slow", search.too_slow}})},
+                                             {"too_slow", search.too_slow},
+                                             {"unexplored", search.unexplored}})},
                      {"warnings", warnings},
                      {"best", to_value(search.best)},
                      {"front", to_value(search.front)}});
@@ -90,10 +101,16 @@ std::string summary(const SearchResult& search) {
   for (const auto& [count, cause] : {std::pair{search.invalid, "invalid or repeated"},
                                      {search.over_budget, "over budget"},
                                      {search.too_large, "cannot fit"},
-                                     {search.too_slow, "cannot win"}}) {
+                                     {search.too_slow, "cannot win"},
+                                     {search.unexplored, "not reached"}}) {
     if (count > 0) text += fmt::format("; {} {}", number(count), cause);
   }
   text += ".\n";
+  if (const std::optional<double> share = gap(search); share && !search.complete) {
+    text += fmt::format(
+        "The search was cut short. No candidate takes less than {}, so the rest could save {:.1f}% at most.\n",
+        rounded(*search.least_step_time), 100 * *share);
+  }
   if (!search.best.empty()) text += "\nThe fastest that fit\n" + table(search.best);
   if (!search.front.empty()) text += "\nThe front of time against cost\n" + table(search.front);
   return text;

@@ -21,6 +21,8 @@ namespace dlrm {
 class Planner;
 }
 struct Kinds;
+class DevicePrices;
+class Outliner;
 
 // What a workload may know of the hardware that it is to run on.
 struct Cluster {
@@ -67,11 +69,14 @@ class Workload {
   // section, then share one call.
   [[nodiscard]] virtual bool is_worth_caching() const { return false; }
 
-  // Called by `search`, which tries the product of these for the keys that the scenario leaves open.
+  // Called by `search`, which tries the product of these for the keys that the scenario leaves open. It passes
+  // over a choice with no values.
   [[nodiscard]] virtual std::vector<Choice> choices(const Cluster& /*cluster*/) const { return {}; }
-  // Called by `search` on each such combination, for the keys that have no effect in it. Of those that it varies, it
-  // tries only the first choice.
-  [[nodiscard]] virtual std::vector<std::string> idle_keys(const Cluster& /*cluster*/) const { return {}; }
+  // Called by `search`, for bounds on those combinations that cost less than their jobs. May return null.
+  [[nodiscard]] virtual std::shared_ptr<Outliner> outliner(const Cluster& /*cluster*/,
+                                                           const DevicePrices& /*device*/) const {
+    return nullptr;
+  }
 };
 
 // A value of `workload.kind`.

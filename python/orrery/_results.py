@@ -78,6 +78,9 @@ class SearchResult(_Record):
     front: list[Result]
     candidates: int
     evaluated: int
+    complete: bool
+    bound_s: float | None
+    gap: float | None
     skipped: dict[str, int]
     warnings: list[dict[str, str]]
 

@@ -37,14 +37,16 @@ def search(
     *,
     vary: Mapping[str, Any] | None = None,
     jobs: int = 0,
+    time_limit: str | None = None,
     progress: bool | None = None,
 ) -> SearchResult:
     """Finds the fastest candidates that fit in memory and, given `costs`, the front of time against cost.
 
     `vary` adds to the scenario's `search.vary`. `jobs` counts threads, and 0 is one for each core.
+    After `time_limit`, such as "30s", it gives the best so far, and `complete` is false.
     """
     changes = {**({} if vary is None else {"search.vary": vary}), **(overrides or {})}
     with progress_bar("searching", progress) as observer:
-        text, summary = _core.search(load(scenario, changes), jobs, observer)
+        text, summary = _core.search(load(scenario, changes), jobs, str(time_limit or ""), observer)
     fields = json.loads(text)
     return SearchResult(fields | {key: [Result(one) for one in fields[key]] for key in ("best", "front")}, summary)

@@ -17,26 +17,33 @@ Result run(Scenario scenario, const RunHooks& hooks) {
 Result run(Scenario scenario, const RunHooks& hooks, WorkloadCache& cache) {
   const Watch watch{hooks.progress, hooks.status};
   try {
-    Warnings warnings = scenario.warnings;
     watch.announce("building the network");
     const network::Network network = build_network(scenario);
     const std::shared_ptr<const workload::Prepared> prepared = cache.prepared(scenario, network, watch);
-    warnings.add(prepared->warnings);
-    Result result = system::simulate(prepared->job, scenario.system, network, warnings,
-                                     {hooks.listeners, watch.main_phase("simulating")});
-    result.memory.fits = result.memory.fits && prepared->fits;
-    result.plan = prepared->plan;
-    if (prepared->figures) result.figures = prepared->figures(result);
-    if (scenario.costs) {
-      for (Figure& figure : bill_for(*scenario.costs, *network.topology).figures())
-        result.figures.push_back(std::move(figure));
-    }
-    result.warnings = warnings.list();
+    Result result = run_prepared(scenario, network, *prepared, hooks);
     result.scenario = std::move(scenario.resolved);
     return result;
   } catch (const SettingError& error) {
     throw located(error, scenario.resolved);
   }
+}
+
+Result run_prepared(const Scenario& scenario, const network::Network& network, const workload::Prepared& prepared,
+                    const RunHooks& hooks) {
+  const Watch watch{hooks.progress, hooks.status};
+  Warnings warnings = scenario.warnings;
+  warnings.add(prepared.warnings);
+  Result result = system::simulate(prepared.job, scenario.system, network, warnings,
+                                   {hooks.listeners, watch.main_phase("simulating"), hooks.before_run});
+  result.memory.fits = result.memory.fits && prepared.fits;
+  result.plan = prepared.plan;
+  if (prepared.figures) result.figures = prepared.figures(result);
+  if (scenario.costs) {
+    for (Figure& figure : bill_for(*scenario.costs, *network.topology).figures())
+      result.figures.push_back(std::move(figure));
+  }
+  result.warnings = warnings.list();
+  return result;
 }
 
 std::vector<Warning> check(const Scenario& scenario, const Watch& watch) {

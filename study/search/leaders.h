@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -15,16 +16,17 @@ class Leaders {
   struct Entry {
     Time time;
     std::optional<double> cost;
-    std::size_t candidate;  // the lower wins a tie
+    std::uint64_t candidate;  // the lower wins a tie
 
     auto operator<=>(const Entry&) const = default;
   };
 
   explicit Leaders(std::size_t keep) : keep_(keep) {}
 
+  [[nodiscard]] bool is_full() const { return best_.size() == keep_; }
   // Whether this entry would be in neither list, now or later. Then neither would a slower one.
   [[nodiscard]] bool rule_out(const Entry& entry) const {
-    return best_.size() == keep_ && best_.back() < entry && !reaches_front(entry);
+    return is_full() && best_.back() < entry && !reaches_front(entry);
   }
 
   void add(const Entry& entry) {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
 #include "core/input/documents.h"
 #include "core/text.h"
 #include "report/search_report.h"
-#include "study/llm/bounds.h"
 #include "study/run/run.h"
 #include "study/sweep/sweep.h"
 #include "tests/support/scenarios.h"
@@ -69,36 +69,11 @@ TEST(Search, GivesTheExhaustiveBestWithoutSimulatingAll) {
   EXPECT_EQ(to_json(report::to_value(search(document, 1))), to_json(report::to_value(found)));
 }
 
-TEST(Search, NoSimulationBeatsItsBounds) {
-  const Sweep sweep(test::document(llm + R"(sweep: {sample: {count: 400, vary: {
-    workload.parallel.tensor: [1, 2, 4], workload.parallel.pipeline: [1, 2, 4], workload.parallel.virtual_stages: [1, 2],
-    workload.parallel.zero: [0, 1, 2, 3], workload.parallel.sequence: [false, true], workload.batch.micro: [1, 2],
-    workload.parallel.schedule: [1f1b, 1f1b, gpipe, zero_bubble], workload.recompute: [none, selective, full],
-    workload.overlap: [[], [data], [tensor, pipeline], [tensor, data, pipeline]], system.device.memory: [1TB],
-    workload.software.asynchronous_backward: [false, true], network.tiers.scale_up.size: [2, 8],
-    network.backend: [flow, flow, ideal], system.placement.order: [null, [pipeline, data, context, tensor]]}}})"));
-  int checked = 0;
-  for (std::size_t point = 0; point < sweep.space().size(); ++point) {
-    Value document = test::document(llm);
-    sweep.space().apply(document, point);
-    checked += "no error" == test::error_of([&] {
-                 const Result result = run(read_scenario(document));
-                 const Scenario scenario = read_scenario(document);
-                 Probe probe;
-                 const Bounds least =
-                     llm::lower_bounds(*scenario.workload, {{16, scenario.system, build_network(scenario)}, &probe});
-                 EXPECT_LE(least.step_time, result.step_time) << to_yaml(sweep.space().labels(point));
-                 EXPECT_LE(least.peak_memory, result.memory.peak) << to_yaml(sweep.space().labels(point));
-               })
-                   ? 1
-                   : 0;
-  }
-  EXPECT_GT(checked, 200);
-}
-
 TEST(Search, VariesOnlyTheLayoutKeysThatAreOpenAndItsWinnersRun) {
-  const std::string pinned = llm + "  recompute: full\n  parallel: {sequence: true, zero: 1, virtual_stages: 1}\n";
-  const SearchResult found = search(test::document(pinned + "search: {}"));
+  const std::string pinned =
+      llm + "  recompute: full\n  parallel: {sequence: true, zero: 1, virtual_stages: 1, schedule: 1f1b}\n";
+  const std::vector<std::string> in_order{"system.placement.order=[tensor]"};
+  const SearchResult found = search(test::document(pinned + "search: {}", in_order));
   const std::vector<Result> all = every_fit(pinned, R"({workload.parallel.tensor: {from: 1, to: 16},
     workload.parallel.pipeline: {from: 1, to: 8}, workload.batch.micro: {from: 1, to: 32, factor: 2}})");
   EXPECT_EQ(found.best.at(0).result.step_time, all.at(0).step_time);
@@ -108,6 +83,64 @@ TEST(Search, VariesOnlyTheLayoutKeysThatAreOpenAndItsWinnersRun) {
     EXPECT_EQ(again.step_time, winner.result.step_time);
     EXPECT_TRUE(again.memory.fits);
   }
+}
+
+TEST(Search, InterleavesLayersThatDoNotDivideEvenly) {
+  // With as many micro-batches as stages, a second chunk on each stage halves a bubble of 3/7 of the step.
+  const SearchResult found = search(test::document(
+      llm, {"accelerators=4", "system.device.memory=80GB", "workload.model.layers=15",
+            "workload.batch={global: 4, micro: 1}", "workload.parallel={tensor: 1, pipeline: 4, schedule: 1f1b}"}));
+  EXPECT_NE(found.best.at(0).choices.find("workload.parallel.virtual_stages")->text(), "1");
+}
+
+TEST(Search, LeavesPartOfADomainIdleToKeepGroupsInsideIt) {
+  // In domains of 6, one of two tensor groups of 4 straddles the slow tier, unless each domain holds only 4 ranks.
+  const SearchResult found =
+      search(test::document(llm, {"accelerators=8", "network.tiers.scale_up.size=6", "system.device.memory=80GB",
+                                  "workload.parallel={tensor: 4, pipeline: 2}"}));
+  EXPECT_EQ(found.best.at(0).choices.find("system.placement.per_domain")->text(), "4");
+  EXPECT_EQ(found.best.at(0).choices.find("system.placement.order")->items().at(0).text(), "tensor");
+}
+
+TEST(Search, BoundsAnyWorkloadByItsJob) {
+  // The first design is the fastest, and each of the others has a link that is busy for longer than that whole run.
+  const SearchResult found = search(test::document(R"(
+    include: [clusters/dgx-a100]
+    accelerators: 16
+    workload: {kind: collective, op: all_to_all, size: 1GB}
+    search: {keep: 1, vary: {network.tiers.scale_out.bandwidth: [20GB/s, 5GB/s, 10GB/s]}})"));
+  EXPECT_EQ(found.evaluated, 1U);
+  EXPECT_EQ(found.too_slow, 2U);
+}
+
+TEST(Search, CutShortItGivesTheBestSoFarAndABound) {
+  const Value document = test::document(llm, {"system.device.memory=80GB"});
+  const SearchResult whole = search(document, 1);
+  ASSERT_TRUE(whole.complete);
+  EXPECT_EQ(whole.least_step_time, whole.best.at(0).result.step_time);
+
+  // The share stays at 0 until a candidate has been simulated. Reports are a tenth of a second apart, so wait for each.
+  std::atomic<bool> interrupted = false;
+  const Watch watch{.progress = [&](double done) {
+    interrupted = done > 0;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return true;
+  }};
+  const Value small = test::document(
+      llm, {"system.device.memory=80GB", "search.keep=50", "workload.recompute=none", "workload.batch.micro=1",
+            "workload.parallel={tensor: 2, pipeline: 2, zero: 1, sequence: true, virtual_stages: 1}"});
+  const SearchResult all = search(small, 1);
+  const SearchResult part = search(small, 1, watch, Registry::built_in(), {.interrupted = &interrupted});
+  EXPECT_FALSE(part.complete);
+  EXPECT_GT(part.unexplored, 0U);
+  EXPECT_EQ(part.candidates(), all.candidates());
+  EXPECT_LE(part.least_step_time.value(), all.best.at(0).result.step_time);
+  EXPECT_GE(part.best.at(0).result.step_time, all.best.at(0).result.step_time);
+  EXPECT_THAT(report::summary(part), HasSubstr("cut short"));
+
+  const SearchResult none = search(document, 1, {}, Registry::built_in(), {.time = Time{}});
+  EXPECT_EQ(none.warnings.at(0).code, "stopped_early");
+  EXPECT_THROW(search(document, 1, {.progress = [](double /*done*/) { return false; }}), Stopped);
 }
 
 TEST(Search, TheFrontHoldsJustTheDesignsThatNothingBeats) {

@@ -104,7 +104,7 @@ TEST(LlmLayout, ErrorsSayWhichNumbersWouldWork) {
   EXPECT_THAT(error({"workload.batch.micro=3"}), HasSubstr("2 sequences. Try 2."));
   EXPECT_THAT(error({"workload.model.experts=8", "workload.parallel.expert=3"}), HasSubstr("8 experts. Try 2 or 4."));
   EXPECT_THAT(error({"workload.parallel={zero: 3, shard: 5}"}), HasSubstr("Try 4 or 6."));
-  EXPECT_THAT(error({"workload.batch.global=48000000"}), HasSubstr("counts sequences, not tokens"));
+  EXPECT_THAT(error({"workload.batch.global=480000000"}), HasSubstr("counts sequences, not tokens"));
   EXPECT_THAT(error({"workload.overlap=[tenser]"}),
               AllOf(HasSubstr("workload.overlap"), HasSubstr("Did you mean tensor?")));
 }

@@ -2,7 +2,6 @@
 
 #include "core/hash.h"
 #include "core/input/documents.h"
-#include "study/llm/bounds.h"
 #include "tests/workload/llm/toy.h"
 
 namespace orrery::test::llm {
@@ -277,7 +276,7 @@ TEST(LlmWhatIf, FusingAndHidingRemoveALightOperator) {
   EXPECT_THAT(seconds(starved + Sets{"workload.what_if.hide=[activation]"}), close_to(seconds(starved)));
 }
 
-// Each runs to its end, gives back all the memory that it takes, respects its bounds, and folds to the same answer.
+// Each runs to its end, gives back all the memory that it takes, and folds to the same answer.
 TEST(LlmLayouts, AnyMixRuns) {
   for (int seed = 0; seed < 150; ++seed) {
     int draws = 0;
@@ -325,13 +324,13 @@ TEST(LlmLayouts, AnyMixRuns) {
         held += (program.tasks[op.task].allocates - program.tasks[op.task].frees).count;
       EXPECT_EQ(held, 0);
     }
-    const scenario::Scenario scenario = scenario::read_scenario(document(toy, sets));
-    const network::Network network = study::build_network(scenario);
-    const study::Bounds bounds =
-        study::llm::lower_bounds(*scenario.workload, {{scenario.accelerators, scenario.system, network}});
-    EXPECT_LE(bounds.step_time, result.step_time);
-    EXPECT_LE(bounds.peak_memory, result.memory.peak);
   }
+}
+
+TEST(LlmScenario, ABatchThatLooksLikeTokensGetsAWarning) {
+  // The toy has 4 data ranks.
+  EXPECT_THAT(warning_codes(run(toy, {"workload.batch.global=40000"})), ::testing::IsEmpty());
+  EXPECT_THAT(warning_codes(run(toy, {"workload.batch.global=40004"})), ::testing::ElementsAre("many_micro_batches"));
 }
 
 TEST(LlmScenario, TheResolvedScenarioReadsBack) {

@@ -17,6 +17,7 @@ struct Weights {
     dense += other.dense;
     expert += other.expert;
   }
+  bool operator==(const Weights&) const = default;
 };
 
 // The weights' gradients are part of the backward pass, unless the module was recorded with a pass for them.

@@ -20,6 +20,8 @@ struct Communication {
   Collective collective;
   double bytes;  // this rank's input
   Uneven uneven = Uneven::sent;
+
+  bool operator==(const Communication&) const = default;
 };
 
 // Operators that run back to back, and communication beside them. A phase starts when all of the one before has ended.

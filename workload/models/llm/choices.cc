@@ -1,29 +1,27 @@
 #include "workload/models/llm/choices.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace orrery::workload::llm {
+
 namespace {
 
 constexpr int shortest_context_slice = 4096;  // tokens; with fewer, attention is too short to hide the ring
 constexpr int largest_micro_batch = 32;
-constexpr int most_virtual_stages = 16;
+constexpr int most_chunks_on_a_stage = 16;
+constexpr int widest_tensor_outside_a_domain = 8;
 
 Choice choice(const char* key, const std::vector<int>& values) {
   return {std::string("workload.") + key, {values.begin(), values.end()}};
 }
 
-// Those that some pipeline turns into chunks of equal size, give or take the embedding and the output layer.
-std::vector<int> virtual_stage_counts(int layers, const std::vector<int>& pipelines) {
-  std::vector<int> counts{1};
-  for (int count = 2; count <= most_virtual_stages; ++count) {
-    const auto suits = [&](int stages) {
-      return stages > 1 && (layers % (stages * count) == 0 || (layers + 2) % (stages * count) == 0);
-    };
-    if (std::ranges::any_of(pipelines, suits)) counts.push_back(count);
-  }
-  return counts;
+int number_of(const Value& value) {
+  int number = 0;
+  std::from_chars(value.text().data(), value.text().data() + value.text().size(), number);
+  return number;
 }
 
 }  // namespace
@@ -31,32 +29,46 @@ std::vector<int> virtual_stage_counts(int layers, const std::vector<int>& pipeli
 std::vector<Choice> layout_choices(const Settings& settings, const Cluster& cluster) {
   const Model& model = settings.model;
   const int ranks = cluster.accelerators;
-  const int domain = cluster.domain;
-  const std::vector<int> pipelines = divisors(ranks, model.layers);
+  const int widest = std::max(cluster.domain, widest_tensor_outside_a_domain);
   const int most_context = std::max(1, settings.sequence_length / shortest_context_slice);
-  std::vector<Choice> choices{
-      choice("parallel.tensor", divisors(std::gcd(model.heads, ranks), std::max(domain, 8))),
-      choice("parallel.pipeline", pipelines),
-      choice("parallel.virtual_stages", virtual_stage_counts(model.layers, pipelines)),
-      choice("parallel.context", divisors(std::gcd(settings.sequence_length, ranks), most_context)),
-      choice("parallel.zero", {0, 1, 2, 3}),
-      choice("batch.micro", divisors(settings.global_batch.value_or(largest_micro_batch), largest_micro_batch)),
-      {"workload.parallel.sequence", {false, true}},
-      {"workload.recompute", {"none", "selective", "full"}}};
-  if (model.experts > 0) choices.push_back(choice("parallel.expert", divisors(std::gcd(model.experts, ranks), ranks)));
-  return choices;
+  const std::int64_t batch =
+      settings.global_batch.value_or(std::llround(settings.batch_per_accelerator.value_or(0) * ranks));
+  std::vector<int> virtual_stages(
+      static_cast<std::size_t>(std::min(most_chunks_on_a_stage, most_virtual_stages(model, 2))));
+  std::iota(virtual_stages.begin(), virtual_stages.end(), 1);
+  Choice schedules{"workload.parallel.schedule", {}};
+  for (const ScheduleKind& kind : settings.schedules) schedules.values.emplace_back(kind.name);
+  const bool has_experts = model.experts > 0;
+  return {choice("parallel.tensor", divisors(std::gcd(model.heads, ranks), widest)),
+          choice("parallel.context", divisors(std::gcd(settings.sequence_length, ranks), most_context)),
+          choice("parallel.pipeline", divisors(ranks, model.layers)),
+          choice("parallel.expert", has_experts ? divisors(std::gcd(model.experts, ranks), ranks) : std::vector<int>{}),
+          choice("parallel.expert_tensor", has_experts ? divisors(ranks, widest) : std::vector<int>{}),
+          choice("batch.micro", divisors(std::max<std::int64_t>(batch, 1), largest_micro_batch)),
+          {"workload.parallel.sequence", {false, true}},
+          {"workload.recompute", {"none", "selective", "full"}},
+          choice("parallel.zero", {0, 1, 2, 3}),
+          choice("parallel.virtual_stages", virtual_stages),
+          schedules};
 }
 
-std::vector<std::string> idle_layout_keys(const Settings& settings, int accelerators) {
-  const Parallel& parallel = settings.parallel;
-  const bool has_one_copy =
-      std::int64_t{parallel.tensor} * parallel.pipeline == accelerators && !parallel.expert_tensor;
-  std::vector<std::string> keys;
-  if (parallel.tensor == 1) keys.emplace_back("workload.parallel.sequence");
-  if (parallel.pipeline == 1) keys.emplace_back("workload.parallel.virtual_stages");
-  if (has_one_copy) keys.emplace_back("workload.parallel.zero");
-  if (settings.forward_only) keys.emplace_back("workload.recompute");
-  return keys;
+void choose(Settings& settings, LayoutKey key, const Choice& choice, int pick) {
+  Parallel& parallel = settings.parallel;
+  const auto place = static_cast<std::size_t>(pick);
+  const auto number = [&] { return number_of(choice.values[place]); };
+  switch (key) {
+    case LayoutKey::tensor: parallel.tensor = number(); break;
+    case LayoutKey::context: parallel.context = number(); break;
+    case LayoutKey::pipeline: parallel.pipeline = number(); break;
+    case LayoutKey::expert: parallel.expert = number(); break;
+    case LayoutKey::expert_tensor: parallel.expert_tensor = number(); break;
+    case LayoutKey::micro_batch: settings.micro_batch = number(); break;
+    case LayoutKey::sequence: parallel.sequence = pick == 1; break;
+    case LayoutKey::recompute: settings.recompute = static_cast<layers::Recompute>(pick); break;
+    case LayoutKey::zero: parallel.zero = number(); break;
+    case LayoutKey::virtual_stages: parallel.virtual_stages = number(); break;
+    case LayoutKey::schedule: parallel.schedule = settings.schedules[place]; break;
+  }
 }
 
 }  // namespace orrery::workload::llm

@@ -27,27 +27,32 @@ std::string multiples(std::int64_t given, std::int64_t unit) {
   return below > 0 ? fmt::format("{} or {}", below, below + unit) : std::to_string(unit);
 }
 
-// `also` is a further number that the advice should divide.
-void must_divide(const char* key, int given, std::int64_t whole, const std::string& what, std::int64_t also = 0) {
+// `what()` names the whole. `also` is a further number that the advice should divide.
+template <class Describe>
+void must_divide(const char* key, int given, std::int64_t whole, const Describe& what, std::int64_t also = 0) {
   if (whole % given == 0) return;
   throw SettingError(std::string("workload.") + key,
-                     fmt::format("is {}, which does not divide {}. {}", given, what,
+                     fmt::format("is {}, which does not divide {}. {}", given, what(),
                                  advice(given, divisors(std::gcd(whole, also), max_accelerators))));
 }
 
 void divide_ranks(const Settings& settings, int accelerators, Layout& layout) {
   const Model& model = settings.model;
-  must_divide("parallel.tensor", layout.tensor, model.heads, "the model's " + counted(model.heads, "head"),
-              accelerators);
+  must_divide(
+      "parallel.tensor", layout.tensor, model.heads, [&] { return "the model's " + counted(model.heads, "head"); },
+      accelerators);
   if (layout.tensor % model.kv_heads != 0) {
-    must_divide("parallel.tensor", layout.tensor, model.kv_heads,
-                "the model's " + counted(model.kv_heads, "key and value head"), accelerators);
+    must_divide(
+        "parallel.tensor", layout.tensor, model.kv_heads,
+        [&] { return "the model's " + counted(model.kv_heads, "key and value head"); }, accelerators);
   }
-  must_divide("parallel.context", layout.context, settings.sequence_length,
-              "the sequence of " + counted(settings.sequence_length, "token"), accelerators);
+  must_divide(
+      "parallel.context", layout.context, settings.sequence_length,
+      [&] { return "the sequence of " + counted(settings.sequence_length, "token"); }, accelerators);
   if (settings.parallel.context_exchange == ContextExchange::all_to_all) {
-    must_divide("parallel.context", layout.context, model.heads / layout.tensor,
-                fmt::format("the {} that a tensor rank has to trade", counted(model.heads / layout.tensor, "head")));
+    must_divide("parallel.context", layout.context, model.heads / layout.tensor, [&] {
+      return fmt::format("the {} that a tensor rank has to trade", counted(model.heads / layout.tensor, "head"));
+    });
   }
   if (layout.pipeline > model.layers) {
     throw SettingError(
@@ -81,7 +86,7 @@ void divide_ranks(const Settings& settings, int accelerators, Layout& layout) {
 void share_weights(const Settings& settings, Layout& layout) {
   const int peers = layout.data * layout.context;
   const int shard = settings.parallel.shard.value_or(peers);
-  must_divide("parallel.shard", shard, peers, fmt::format("the {} data and context ranks", peers));
+  must_divide("parallel.shard", shard, peers, [&] { return fmt::format("the {} data and context ranks", peers); });
   if (shard != peers && layout.zero == 0) {
     throw SettingError("workload.parallel.shard", "is given, but nothing is sharded. Set zero to 1, 2 or 3.");
   }
@@ -94,11 +99,15 @@ void share_weights(const Settings& settings, Layout& layout) {
   }
   const int stage = layout.stage_ranks();
   layout.expert_tensor = settings.parallel.expert_tensor.value_or(layout.tensor);
-  must_divide("parallel.expert_tensor", layout.expert_tensor, stage, "a stage's " + counted(stage, "rank"));
+  must_divide("parallel.expert_tensor", layout.expert_tensor, stage,
+              [&] { return "a stage's " + counted(stage, "rank"); });
   const int holders = stage / layout.expert_tensor;
-  must_divide("parallel.expert", layout.expert, experts, "the model's " + counted(experts, "expert"), holders);
-  must_divide("parallel.expert", layout.expert, holders,
-              fmt::format("the {} that a stage has for each expert tensor rank", counted(holders, "rank")), experts);
+  must_divide(
+      "parallel.expert", layout.expert, experts, [&] { return "the model's " + counted(experts, "expert"); }, holders);
+  must_divide(
+      "parallel.expert", layout.expert, holders,
+      [&] { return fmt::format("the {} that a stage has for each expert tensor rank", counted(holders, "rank")); },
+      experts);
   // Experts are sharded over the same block of ranks as other weights, as far as that divides.
   const int expert_peers = holders / layout.expert;
   const int expert_shard =
@@ -125,7 +134,7 @@ void divide_batch(const Settings& settings, int accelerators, Layout& layout) {
                                    counted(layout.data, "data rank"), multiples(batch, round)));
   }
   must_divide("batch.micro", settings.micro_batch, batch / layout.data,
-              "each data rank's " + counted(batch / layout.data, "sequence"));
+              [&] { return "each data rank's " + counted(batch / layout.data, "sequence"); });
   if (const int blocks = blocks_per_trip(settings, layout); batch / round > max_block_runs / blocks) {
     throw SettingError("workload.batch",
                        fmt::format("makes {} micro-batches that each go through {} of layers, past the limit of {} "
@@ -140,25 +149,32 @@ void divide_batch(const Settings& settings, int accelerators, Layout& layout) {
 std::vector<int> even_chunks(int layers, int stages, int chunks) {
   const int most = (layers + chunks - 1) / chunks;
   std::vector<int> sizes(static_cast<Index>(chunks), most);
-  std::vector<int> order{chunks - 1, 0};
-  for (int chunk = chunks - 2; chunk > 0; --chunk) {
-    if (chunk != chunks - stages) order.push_back(chunk);
+  int excess = most * chunks - layers;
+  const auto shorten = [&](int chunk) {
+    if (excess == 0) return;
+    --sizes[static_cast<Index>(chunk)];
+    --excess;
+  };
+  shorten(chunks - 1);
+  shorten(0);
+  for (int chunk = chunks - 2; chunk > 0 && excess > 0; --chunk) {
+    if (chunk != chunks - stages) shorten(chunk);
   }
-  for (Index i = 0; i < static_cast<Index>(most * chunks - layers); ++i) --sizes[static_cast<Index>(order[i])];
   return sizes;
 }
 
 void divide_layers(const Settings& settings, Layout& layout) {
   const int layers = settings.model.layers;
   if (layout.pipeline == 1) layout.virtual_stages = 1;
-  if (const int most = (layers + 2) / layout.pipeline; layout.virtual_stages > most) {
+  if (const int most = most_virtual_stages(settings.model, layout.pipeline); layout.virtual_stages > most) {
     throw SettingError(
         "workload.parallel.virtual_stages",
         fmt::format("is {}, but {} cannot fill that many chunks on each of {}. Try {} or fewer.", layout.virtual_stages,
                     counted(layers, "layer"), counted(layout.pipeline, "stage"), most));
   }
   const int chunks = layout.pipeline * layout.virtual_stages;
-  layout.chunk_layers = settings.parallel.layers.value_or(even_chunks(layers, layout.pipeline, chunks));
+  layout.chunk_layers =
+      settings.parallel.layers ? *settings.parallel.layers : even_chunks(layers, layout.pipeline, chunks);
   const std::int64_t sum = std::accumulate(layout.chunk_layers.begin(), layout.chunk_layers.end(), std::int64_t{0});
   if (std::ssize(layout.chunk_layers) != chunks || sum != layers) {
     throw SettingError(

@@ -30,6 +30,9 @@ Layout make_layout(const Settings& settings, int accelerators);
 // The blocks that one micro-batch goes through: its chunks, or its layers where there is traffic between those.
 int blocks_per_trip(const Settings& settings, const Layout& layout);
 
+// The embedding and the output layer may each be a chunk by itself.
+inline int most_virtual_stages(const Model& model, int stages) { return (model.layers + 2) / stages; }
+
 // In rising order.
 std::vector<int> divisors(std::int64_t number, int most);
 

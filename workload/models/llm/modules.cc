@@ -48,8 +48,8 @@ Module transformer_layer(TokenTape tape, const Settings& settings, std::optional
 
 }  // namespace
 
-Modules::Modules(const Settings& settings, const Layout& layout, PipelineNeeds needs)
-    : load_(expert_load(settings, layout)), dense_layers_(settings.model.layers - settings.model.expert_layers()) {
+Modules::Modules(const Settings& settings, const Layout& layout, PipelineNeeds needs, ExpertLoad load)
+    : load_(std::move(load)), dense_layers_(settings.model.layers - settings.model.expert_layers()) {
   const Model& model = settings.model;
   const TokenTape blank(settings, {layout, model.biases, needs.splits_backward},
                         {settings.micro_batch, settings.sequence_length, model.hidden});
@@ -61,9 +61,9 @@ Modules::Modules(const Settings& settings, const Layout& layout, PipelineNeeds n
 
   if (dense_layers_ > 0) dense_layer_ = transformer_layer(blank, settings, std::nullopt);
   for (const std::vector<double>& ranks : load_.layers) {
-    for (const double load : ranks) {
-      if (expert_layers_.contains(load)) continue;
-      expert_layers_[load] = transformer_layer(blank, settings, ExpertShare{load_.experts, load});
+    for (const double share : ranks) {
+      if (expert_layers_.contains(share)) continue;
+      expert_layers_[share] = transformer_layer(blank, settings, ExpertShare{load_.experts, share});
     }
   }
 

@@ -20,7 +20,7 @@ struct PipelineNeeds {
 // the ranks that divide a layer, but not on data parallelism, nor on where the pipeline is cut.
 class Modules {
  public:
-  Modules(const Settings& settings, const Layout& layout, PipelineNeeds needs);
+  Modules(const Settings& settings, const Layout& layout, PipelineNeeds needs, ExpertLoad load);
 
   [[nodiscard]] const ExpertLoad& load() const { return load_; }
   [[nodiscard]] const Module& embedding() const { return embedding_; }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "workload/models/layers/embedding.h"
 
 namespace orrery::workload::llm {
 
@@ -24,11 +25,38 @@ PipelineNeeds needs_of(const Pipeline& pipeline) {
           .separates_ends = std::ranges::find(first, pipeline.shape().chunks() - 1) == first.end()};
 }
 
+double slice_bytes(const Settings& settings, const Layout& layout) {
+  return settings.element() * settings.micro_batch * settings.sequence_length * settings.model.hidden /
+         (layout.context * layout.tensor);
+}
+
+std::optional<layers::Communication> widening(const Settings& settings, const Layout& layout) {
+  if (layout.tensor == 1 || layout.sequence) return std::nullopt;
+  return layers::Communication{Axis::tensor, layers::tensor_slot, Collective::all_gather,
+                               slice_bytes(settings, layout)};
+}
+
+// They are those that the first micro-batch meets. Their twins get the sum from them.
+std::optional<std::pair<int, int>> tied_stages(const Settings& settings, const Pipeline& pipeline) {
+  if (!settings.model.tied_embeddings || !needs_of(pipeline).separates_ends) return std::nullopt;
+  const int first = pipeline.stage_of(0, 0);
+  const int last = pipeline.stage_of(pipeline.shape().chunks() - 1, 0);
+  return std::pair(std::min(first, last), std::max(first, last));
+}
+
+layers::Communication tied_gradients(const Settings& settings, const Layout& layout) {
+  const double bytes = layers::vocabulary_rows(settings.model.vocab, layout.tensor) * settings.model.hidden *
+                       settings.gradient_element();
+  return {Axis::pipeline, layers::embedding_slot, Collective::all_reduce,
+          bytes / (layout.zero >= 2 ? layout.dense_sharing.shard : 1)};
+}
+
 Plan::Plan(const Settings& settings, int accelerators)
     : settings_(settings),
       layout_(make_layout(settings, accelerators)),
       pipeline_(make_pipeline(settings, layout_)),
-      modules_(std::make_shared<const Modules>(settings, layout_, needs_of(*pipeline_))),
+      modules_(
+          std::make_shared<const Modules>(settings, layout_, needs_of(*pipeline_), expert_load(settings, layout_))),
       first_layers_(layout_.chunk_layers.size()) {
   std::exclusive_scan(layout_.chunk_layers.begin(), layout_.chunk_layers.end(), first_layers_.begin(), 0);
 }
@@ -51,18 +79,10 @@ Stage Plan::stage(int index, int position) const {
   return stage;
 }
 
-double Plan::slice_bytes() const {
-  return settings_.element() * settings_.micro_batch * settings_.sequence_length * settings_.model.hidden /
-         (layout_.context * layout_.tensor);
-}
-
-// The stages that the first micro-batch meets are paired. Their twins get the sum from them.
 std::optional<int> Plan::tied_stage(int index) const {
-  if (!settings_.model.tied_embeddings || !needs_of(*pipeline_).separates_ends) return std::nullopt;
-  const int first = pipeline_->stage_of(0, 0);
-  const int last = pipeline_->stage_of(pipeline_->shape().chunks() - 1, 0);
-  if (index != first && index != last) return std::nullopt;
-  return first + last - index;
+  const std::optional<std::pair<int, int>> tied = tied_stages(settings_, *pipeline_);
+  if (!tied || (index != tied->first && index != tied->second)) return std::nullopt;
+  return tied->first + tied->second - index;
 }
 
 }  // namespace orrery::workload::llm

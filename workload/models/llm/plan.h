@@ -24,6 +24,15 @@ struct Stage {
 std::shared_ptr<const Pipeline> make_pipeline(const Settings& settings, const Layout& layout);
 PipelineNeeds needs_of(const Pipeline& pipeline);
 
+// A tensor rank's slice of one micro-batch's residual stream, which is what it sends to another stage.
+double slice_bytes(const Settings& settings, const Layout& layout);
+// Without sequence parallelism, the receivers then gather the whole.
+std::optional<layers::Communication> widening(const Settings& settings, const Layout& layout);
+
+// The two stages that each hold a copy of tied embeddings, the lower first, and what sums their gradients.
+std::optional<std::pair<int, int>> tied_stages(const Settings& settings, const Pipeline& pipeline);
+layers::Communication tied_gradients(const Settings& settings, const Layout& layout);
+
 // A model, cut up for a number of accelerators. Nothing in it grows with the ranks. It refers to its settings.
 class Plan {
  public:
@@ -36,8 +45,7 @@ class Plan {
   // `position` is the rank's place in its expert group.
   [[nodiscard]] Stage stage(int index, int position) const;
 
-  // A tensor rank's slice of one micro-batch's residual stream, which is what it sends to another stage.
-  [[nodiscard]] double slice_bytes() const;
+  [[nodiscard]] double slice_bytes() const { return llm::slice_bytes(settings_, layout_); }
   // The stage with which this one shares tied embeddings, if any.
   [[nodiscard]] std::optional<int> tied_stage(int index) const;
 

@@ -1,15 +1,17 @@
 #include "workload/models/llm/workload.h"
 
+#include "core/text.h"
 #include "workload/kinds.h"
 #include "workload/models/llm/choices.h"
 #include "workload/models/llm/figures.h"
 #include "workload/models/llm/huggingface.h"
 #include "workload/models/llm/llm.h"
+#include "workload/models/llm/outliner.h"
 
 namespace orrery::workload {
 namespace llm {
 
-void LlmWorkload::declare(Fields& fields, const Kinds& /*kinds*/) { llm::declare(fields, *settings_); }
+void LlmWorkload::declare(Fields& fields, const Kinds& kinds) { llm::declare(fields, *settings_, kinds.schedules); }
 
 Prepared LlmWorkload::prepare(const Cluster& cluster) const {
   Prepared prepared;
@@ -18,6 +20,11 @@ Prepared LlmWorkload::prepare(const Cluster& cluster) const {
   if (settings_->parallel.virtual_stages > plan->layout().virtual_stages) {
     prepared.warnings.add("virtual_stages_unused",
                           "workload.parallel.virtual_stages has no effect, as there is only one stage.");
+  }
+  constexpr int most_usual_micro_batches = 10'000;
+  if (plan->layout().micro_batches > most_usual_micro_batches) {
+    prepared.warnings.add("many_micro_batches", "workload.batch makes " + with_commas(plan->layout().micro_batches) +
+                                                    " micro-batches in a step. A batch counts sequences, not tokens.");
   }
   prepared.job = make_job(*plan);
   // The plan points into the settings, so the function keeps both.
@@ -29,8 +36,8 @@ Prepared LlmWorkload::prepare(const Cluster& cluster) const {
 
 std::vector<Choice> LlmWorkload::choices(const Cluster& cluster) const { return layout_choices(*settings_, cluster); }
 
-std::vector<std::string> LlmWorkload::idle_keys(const Cluster& cluster) const {
-  return idle_layout_keys(*settings_, cluster.accelerators);
+std::shared_ptr<Outliner> LlmWorkload::outliner(const Cluster& cluster, const DevicePrices& device) const {
+  return make_outliner(*settings_, cluster, device);
 }
 
 }  // namespace llm

@@ -11,9 +11,7 @@ class LlmWorkload final : public Workload {
   void declare(Fields& fields, const Kinds& kinds) override;
   [[nodiscard]] Prepared prepare(const Cluster& cluster) const override;
   [[nodiscard]] std::vector<Choice> choices(const Cluster& cluster) const override;
-  [[nodiscard]] std::vector<std::string> idle_keys(const Cluster& cluster) const override;
-
-  [[nodiscard]] const Settings& settings() const { return *settings_; }
+  [[nodiscard]] std::shared_ptr<Outliner> outliner(const Cluster& cluster, const DevicePrices& device) const override;
 
  private:
   std::shared_ptr<Settings> settings_ = std::make_shared<Settings>();

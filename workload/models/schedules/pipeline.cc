@@ -28,7 +28,8 @@ class DryRun {
         next_(static_cast<std::size_t>(stages_)),
         channels_(next_.size() * pipeline.routes().size()) {}
 
-  void check() {
+  // Returns the order in which the actions ran.
+  std::vector<Pipeline::Run> run() {
     for (int stage = stages_ - 1; stage >= 0; --stage) woken_.push_back(stage);
     while (!woken_.empty()) {
       const int stage = woken_.back();
@@ -41,6 +42,10 @@ class DryRun {
       throw InputError(
           fmt::format("never ends: stage {} waits for ever to run {}.", stage, describe(actions[next(stage)])));
     }
+    return std::move(order_);
+  }
+
+  void check_that_all_ran() {
     for (int micro_batch = 0; micro_batch < pipeline_.shape().micro_batches; ++micro_batch) {
       for (int chunk = 0; chunk < pipeline_.shape().chunks(); ++chunk) {
         const Done done = pass(chunk, micro_batch).done;
@@ -68,7 +73,9 @@ class DryRun {
 
   void advance(int stage) {
     const std::vector<Action>& actions = pipeline_.stage(stage).actions;
+    const std::size_t first = next(stage);
     while (next(stage) < actions.size() && try_to_run(stage, actions[next(stage)])) ++next(stage);
+    if (next(stage) > first) order_.push_back({stage, next(stage)});
   }
 
   bool try_to_run(int stage, const Action& action) {
@@ -114,6 +121,7 @@ class DryRun {
   std::vector<PassState> passes_;
   std::vector<std::size_t> next_;  // each stage's first action that has not run
   std::vector<Channel> channels_;
+  std::vector<Pipeline::Run> order_;
   std::vector<int> woken_;  // stages that may be able to go on
 };
 
@@ -124,25 +132,31 @@ Pipeline::Pipeline(const ScheduleKind& kind, const PipelineShape& shape, bool fo
   find_twins();
   assign_passes();
   find_routes();
-  DryRun(*this).check();
+  DryRun whole(*this);
+  order_ = whole.run();
+  whole.check_that_all_ran();
   if (!forward_only) return;
   for (StageSchedule& schedule : stages_) {
     std::erase_if(schedule.actions, [](const Action& action) { return action.kind != ActionKind::forward; });
   }
+  order_ = DryRun(*this).run();
 }
 
 void Pipeline::find_twins() {
   twins_.resize(stages_.size());
+  places_on_stage_.resize(static_cast<std::size_t>(shape_.chunks()));
   std::vector<int> holders(static_cast<std::size_t>(shape_.chunks()), no_stage);
   for (int index = 0; index < shape_.stages; ++index) {
     const std::vector<int>& chunks = stage(index).chunks;
     if (chunks.empty()) throw InputError(fmt::format("gives stage {} no chunk.", index));
-    for (const int chunk : chunks) {
+    for (std::size_t own = 0; own < chunks.size(); ++own) {
+      const int chunk = chunks[own];
       if (chunk < 0 || chunk >= shape_.chunks()) {
         throw InputError(fmt::format("gives stage {} chunk {}, but pipeline × virtual_stages makes chunks 0 to {}.",
                                      index, chunk, shape_.chunks() - 1));
       }
       int& holder = holders[static_cast<std::size_t>(chunk)];
+      places_on_stage_[static_cast<std::size_t>(chunk)][holder == no_stage ? 0 : 1] = own;
       if (holder == no_stage) {
         holder = index;
         continue;

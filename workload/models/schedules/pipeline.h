@@ -43,6 +43,17 @@ class Pipeline {
   [[nodiscard]] std::optional<Hop> input(int index, const Action& action) const { return hop(index, action, -1); }
   [[nodiscard]] std::optional<Hop> output(int index, const Action& action) const { return hop(index, action, 1); }
 
+  // An order in which the actions can run, as runs of one stage's actions. Each goes on from that stage's last one.
+  struct Run {
+    int stage;
+    std::size_t end;
+  };
+  [[nodiscard]] const std::vector<Run>& order() const { return order_; }
+  // A chunk's place among those that the stage holds.
+  [[nodiscard]] std::size_t place_on_stage(int index, int chunk) const {
+    return places_on_stage_[static_cast<std::size_t>(chunk)][twin(index).value_or(index) < index ? 1 : 0];
+  }
+
   // A number for each pass of a micro-batch through a chunk, below `passes()`.
   [[nodiscard]] std::size_t place(int chunk, int micro_batch) const {
     return static_cast<std::size_t>(micro_batch) * static_cast<std::size_t>(shape_.chunks()) +
@@ -73,6 +84,8 @@ class Pipeline {
   std::vector<StageSchedule> stages_;
   std::vector<int> stage_of_pass_;
   std::vector<std::optional<int>> twins_;
+  std::vector<std::array<std::size_t, 2>> places_on_stage_;  // by chunk: on its stage, and on that one's later twin
+  std::vector<Run> order_;
   std::vector<Route> routes_;
   std::array<std::vector<int>, 2> route_of_offset_;  // for gradients, and for activations
   bool splits_backward_ = false;

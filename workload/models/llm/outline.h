@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "workload/models/llm/modules.h"
+#include "workload/outline.h"
+
+namespace orrery::workload::llm {
+
+// A pass with its kernels timed, and its communication not yet.
+struct PassOutline {
+  struct Overlap {
+    double compute;
+    layers::Communication communication;
+    int count;  // of phases like this
+  };
+
+  double alone = 0;  // compute with nothing beside it
+  double host = 0;
+  std::vector<Overlap> overlaps;
+  double allocates = 0;
+  double frees = 0;
+};
+
+template <class T>
+struct ByDirection {
+  std::array<T, 3> items{};
+
+  T& operator[](Direction direction) { return items[static_cast<std::size_t>(direction)]; }
+  const T& operator[](Direction direction) const { return items[static_cast<std::size_t>(direction)]; }
+};
+
+struct ModuleOutline {
+  layers::Weights weights;
+  ByDirection<PassOutline> passes;
+  int count = 0;  // in the model
+};
+
+// The modules that a generator would write for one rank of each stage, which lies at the same place in each.
+struct ModelOutline {
+  // That place is the straggler's, or else that of the busiest experts.
+  ModelOutline(const Settings& settings, const Layout& layout, PipelineNeeds needs, const ExpertLoad& load,
+               const DevicePrices& device);
+
+  [[nodiscard]] Rank rank(const Layout& layout, int stage) const {
+    return stage * layout.stage_ranks() + witness % layout.stage_ranks();
+  }
+
+  Rank witness = 0;
+  bool splits_backward;
+  std::vector<ModuleOutline> modules;
+  std::vector<std::size_t> sequence;  // the embedding, each layer and the output, as places in `modules`
+};
+
+// The least that a pass takes.
+struct PassTime {
+  double seconds = 0;
+  double unslowed =
+      0;  // the part that one more collective cannot lengthen, as no kernel runs or another collective does
+};
+using ModelTimes = std::vector<ByDirection<PassTime>>;  // by module
+
+// With the network as good as free.
+ModelTimes compute_times(const ModelOutline& model, const DevicePrices& device);
+
+// The times of a model's passes on each stage of one placed layout.
+class PlacedModel {
+ public:
+  PlacedModel(const ModelOutline& model, const Layout& layout, const DevicePrices& device, NetworkPrices& network);
+
+  [[nodiscard]] const ModelTimes& on(int stage) const { return times_[kinds_[static_cast<std::size_t>(stage)]]; }
+  // Each pass's least on any stage.
+  [[nodiscard]] const ModelTimes& least() const { return times_.back(); }
+
+ private:
+  std::vector<ModelTimes> times_;   // for each kind of stage, and then the least
+  std::vector<std::size_t> kinds_;  // by stage
+};
+
+// The time of a rank's communication on an idle network.
+double seconds_of(const layers::Communication& communication, const Layout& layout, Rank rank, NetworkPrices& network);
+
+}  // namespace orrery::workload::llm
