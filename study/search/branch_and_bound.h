@@ -2,7 +2,7 @@
 
 // Decides which candidates to simulate. A branch is a set of candidates with a time that none of them beats. The
 // search takes the branch with the least such time, and either divides it by its next choice, or finds a closer bound
-// for its one candidate, or simulates that. It drops a branch that could not join the leaders even at its bound.
+// for it, or simulates its one candidate. It drops a branch that could not join the leaders even at its bound.
 //
 // To find the one fastest of four layouts:
 //

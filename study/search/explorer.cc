@@ -58,20 +58,23 @@ bool Explorer::bound(Branch& branch, Refusals& refusals, const Find& find) {
 }
 
 void Explorer::step(const Branch& branch, std::vector<Branch>& next, Refusals& refusals) {
-  if (branch.depth < tree_.levels()) {
+  Branch later = branch;
+  later.step = step_when_bounded(branch.depth);
+  if (branch.step == Branch::Step::refine) {
+    if (bound(later, refusals, [&] { return tree_.close_bounds(leaf_of(branch), branch.depth); }))
+      next.push_back(later);
+  } else if (later.step == Branch::Step::divide) {
     divide(branch, next, refusals);
-    return;
+  } else {
+    next.push_back(later);
   }
-  Branch refined = branch;
-  refined.step = Branch::Step::run;
-  if (bound(refined, refusals, [&] { return tree_.close_bounds(leaf_of(branch)); })) next.push_back(refined);
 }
 
 // A part whose bound is no worse would come up next anyway, so it is divided at once.
 void Explorer::divide(const Branch& branch, std::vector<Branch>& next, Refusals& refusals) {
   Branch part = branch;
   ++part.depth;
-  part.step = part.depth < tree_.levels() ? Branch::Step::divide : Branch::Step::refine;
+  part.step = tree_.has_close_bounds(part.depth) ? Branch::Step::refine : step_when_bounded(part.depth);
   const std::uint64_t end = branch.candidate + tree_.layouts_below(branch.depth);
   for (; part.candidate < end; part.candidate += tree_.layouts_below(part.depth)) {
     part.least = branch.least;

@@ -37,6 +37,9 @@ class Explorer {
   void step(const Branch& branch, std::vector<Branch>& next, Refusals& refusals);
 
  private:
+  [[nodiscard]] Branch::Step step_when_bounded(std::size_t depth) const {
+    return depth < tree_.levels() ? Branch::Step::divide : Branch::Step::run;
+  }
   void divide(const Branch& branch, std::vector<Branch>& next, Refusals& refusals);
   // Tightens the branch's bound by what `find` gives. Returns false if that rules out the branch.
   template <class Find>

@@ -14,8 +14,8 @@ struct Branch {
   enum class Step : std::uint8_t {
     open,    // build the design's tree
     divide,  // bound each value of the next choice
-    refine,  // of one candidate: find its closer bound
-    run,     // and then build its job
+    refine,  // find its closer bound
+    run,     // build its one candidate's job
   };
 
   Time least;               // none of them is faster

@@ -76,10 +76,11 @@ std::optional<workload::Bounds> LayoutTree::bounds(std::uint64_t first, std::siz
   return outliner_->bounds(picks(first, depth), network);
 }
 
-workload::Bounds LayoutTree::close_bounds(std::uint64_t leaf) {
-  if (!outliner_) return {};
-  workload::NetworkPrices& network = *placements(leaf).in_order(order_of(leaf));
-  return outliner_->close_bounds(picks(leaf, levels()), network);
+workload::Bounds LayoutTree::close_bounds(std::uint64_t first, std::size_t depth) {
+  Placements& all = placements(first);
+  workload::NetworkPrices& network = depth < levels() ? all.best() : *all.in_order(order_of(first));
+  if (depth == levels() && &network == &all.best()) return {};
+  return outliner_->close_bounds(picks(first, depth), network);
 }
 
 Value LayoutTree::labels(std::uint64_t leaf) const {

@@ -27,9 +27,11 @@ class LayoutTree {
   [[nodiscard]] std::uint64_t layouts_below(std::size_t depth) const { return layouts_below_[depth]; }
 
   // Holds for every leaf of a branch. Throws an InputError if none can be, and returns nothing if each is the same job
-  // as an earlier leaf. Call it for the branches on the way down first.
+  // as an earlier leaf. Call this and the next for the branches on the way down first.
   std::optional<workload::Bounds> bounds(std::uint64_t first, std::size_t depth);
-  workload::Bounds close_bounds(std::uint64_t leaf);
+  // A closer and dearer bound, for a leaf or for leaves that differ only in their order.
+  [[nodiscard]] bool has_close_bounds(std::size_t depth) const { return outliner_ && depth + 1 >= levels(); }
+  workload::Bounds close_bounds(std::uint64_t first, std::size_t depth);
 
   // These may be called on many threads. The first is a map from each key that varies to the leaf's value.
   [[nodiscard]] Value labels(std::uint64_t leaf) const;

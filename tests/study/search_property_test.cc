@@ -105,7 +105,8 @@ TEST(SearchProperty, NoSimulationBeatsItsBounds) {
           bounds.push_back(*least);
         }
         if (bounds.size() < tree.levels()) continue;
-        bounds.push_back(tree.close_bounds(leaf));
+        bounds.push_back(tree.close_bounds(tree.same_job(leaf), tree.levels() - 1));
+        bounds.push_back(tree.close_bounds(leaf, tree.levels()));
       } catch (const InputError&) {
         continue;
       }
@@ -114,7 +115,7 @@ TEST(SearchProperty, NoSimulationBeatsItsBounds) {
       const Trial trial = trials.run(tree, leaf, leaf, [](const workload::Bounds& /*any*/) { return true; }, {});
       ASSERT_TRUE(trial.result) << trial.error;
       const double step = trial.result->step_time.seconds();
-      close += bounds.back().seconds > 0.9 * step ? 1 : 0;
+      if (std::ranges::max(bounds, {}, &workload::Bounds::seconds).seconds > 0.9 * step) ++close;
       bounds.push_back(trial.bounds.value());
       for (std::size_t i = 0; i < bounds.size(); ++i) {
         ASSERT_LE(Explorer::least_time(bounds[i]), trial.result->step_time) << "bound " << i;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "workload/models/llm/ranks.h"
 #include "workload/models/llm/stage_program.h"
 
 namespace orrery::workload::llm {
@@ -13,16 +14,15 @@ namespace {
 
 using namespace layers;
 
-int expert_position(const Layout& layout, Rank rank) { return rank / layout.expert_tensor % layout.expert; }
-
 // States the families of groups and channels that the programs use.
 class Wiring {
  public:
   Wiring(JobBuilder& builder, const std::set<SlotId>& used) : builder_(builder), used_(used) {}
 
-  // Divides all ranks into groups of `size` that lie `stride` apart.
-  void groups(SlotId slot, const char* name, int size, int stride) {
-    add(name, {.axis = {stride, size}, .slot = slot});
+  // Divides all ranks into the slot's rows.
+  void groups(SlotId slot, const char* name, const Layout& layout) {
+    const RankRow row = row_of(layout, slot);
+    add(name, {.axis = {row.stride, row.size}, .slot = slot});
   }
 
   // Pairs each rank of a stage with the rank in the same place of the stage that `partner` gives, if it gives any.
@@ -60,17 +60,14 @@ void connect(Wiring& wiring, const Plan& plan) {
   const Layout& layout = plan.layout();
   const int tensor = layout.tensor;
   const Digit stages{layout.stage_ranks(), layout.pipeline};
-  const int expert_ranks = layout.expert_tensor * layout.expert;
-  const Sharing& dense = layout.dense_sharing;
-  const Sharing& experts = layout.expert_sharing;
-  wiring.groups(tensor_slot, "tensor", tensor, 1);
-  wiring.groups(context_slot, "context", layout.context, tensor);
-  wiring.groups(shard_slot, "data", dense.shard, tensor);
-  wiring.groups(replica_slot, "replicas", dense.replicas, tensor * dense.shard);
-  wiring.groups(expert_tensor_slot, "expert tensor", layout.expert_tensor, 1);
-  wiring.groups(expert_slot, "expert", layout.expert, layout.expert_tensor);
-  wiring.groups(expert_shard_slot, "expert data", experts.shard, expert_ranks);
-  wiring.groups(expert_replica_slot, "expert replicas", experts.replicas, expert_ranks * experts.shard);
+  wiring.groups(tensor_slot, "tensor", layout);
+  wiring.groups(context_slot, "context", layout);
+  wiring.groups(shard_slot, "data", layout);
+  wiring.groups(replica_slot, "replicas", layout);
+  wiring.groups(expert_tensor_slot, "expert tensor", layout);
+  wiring.groups(expert_slot, "expert", layout);
+  wiring.groups(expert_shard_slot, "expert data", layout);
+  wiring.groups(expert_replica_slot, "expert replicas", layout);
   wiring.pairs(embedding_slot, "embedding", stages, [&](int stage) { return plan.tied_stage(stage); });
   wiring.pairs(twin_slot, "twin stages", stages, [&](int stage) { return plan.pipeline().twin(stage); });
   wiring.channels(ring_out, "context ring", {tensor, layout.context}, 1, true);
@@ -138,14 +135,13 @@ Job make_job(const Plan& plan) {
   Wiring wiring(builder, used);
   connect(wiring, plan);
   Job job = std::move(builder).build(title_of(plan.settings(), layout));
-  job.layout = {
-      {"tensor", layout.tensor}, {"context", layout.context}, {"data", layout.data}, {"pipeline", layout.pipeline}};
+  job.layout = axes_of(layout);
   job.local_groups = {"tensor", "expert tensor", "expert"};
   return job;
 }
 
 Stage stage_of(const Plan& plan, Rank rank) {
-  return plan.stage(rank / plan.layout().stage_ranks(), expert_position(plan.layout(), rank));
+  return plan.stage(rank / plan.layout().stage_ranks(), expert_place(plan.layout(), rank));
 }
 
 }  // namespace orrery::workload::llm

@@ -45,7 +45,6 @@ class Plan {
   // `position` is the rank's place in its expert group.
   [[nodiscard]] Stage stage(int index, int position) const;
 
-  [[nodiscard]] double slice_bytes() const { return llm::slice_bytes(settings_, layout_); }
   // The stage with which this one shares tied embeddings, if any.
   [[nodiscard]] std::optional<int> tied_stage(int index) const;
 

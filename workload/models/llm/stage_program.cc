@@ -23,8 +23,8 @@
 #include <deque>
 #include <utility>
 
+#include "workload/models/layers/buckets.h"
 #include "workload/models/layers/data_parallel.h"
-#include "workload/models/layers/embedding.h"
 
 namespace orrery::workload::llm {
 
@@ -107,13 +107,12 @@ class StageWriter {
   };
 
   [[nodiscard]] std::vector<Bucket> buckets_of(const std::vector<const Module*>& modules) const {
+    std::vector<Weights> weights;
+    weights.reserve(modules.size());
+    for (const Module* module : modules) weights.push_back(module->weights);
+    fill_buckets(settings_, layout_, weights);
     std::vector<Bucket> buckets(modules.size());
-    Weights open;
-    for (std::size_t left = modules.size(); left > 0; --left) {
-      open += modules[left - 1]->weights;
-      const bool is_full = open.all() * settings_.gradient_element() >= settings_.software.bucket.real();
-      if (is_full || left == 1 || layout_.zero >= 2) buckets[left - 1].weights = std::exchange(open, {});
-    }
+    for (std::size_t place = 0; place < buckets.size(); ++place) buckets[place].weights = weights[place];
     return buckets;
   }
 
@@ -229,12 +228,7 @@ class StageWriter {
     writer_.wait_for(blocking_send_);
     for (const OpId reduce : reductions_) writer_.wait_for(reduce);
     if (layout_.zero < 2 && !overlaps_data_) writer_.wait_for(data_.reduce(stage_.weights, true));
-    if (plan_.tied_stage(stage_.index)) {
-      const double bytes = layers::vocabulary_rows(settings_.model.vocab, layout_.tensor) * settings_.model.hidden *
-                           settings_.gradient_element();
-      exchange("tied embedding", {Axis::pipeline, layers::embedding_slot, Collective::all_reduce,
-                                  bytes / (layout_.zero >= 2 ? layout_.dense_sharing.shard : 1)});
-    }
+    if (plan_.tied_stage(stage_.index)) exchange("tied embedding", tied_gradients(settings_, layout_));
     if (pipeline_.twin(stage_.index)) {
       exchange("twin gradients",
                {Axis::pipeline, layers::twin_slot, Collective::all_reduce, stage_.resident.gradients});
@@ -281,7 +275,7 @@ class StageWriter {
     const Route& route = pipeline_.routes()[static_cast<std::size_t>(number)];
     std::string what = route.is_forward ? "activations" : "gradients";
     if (route.step != (route.is_forward ? 1 : -1)) what += fmt::format(" {:+}", route.step);
-    const double slice = plan_.slice_bytes();
+    const double slice = slice_bytes(settings_, layout_);
     const auto end = [&](TaskKind kind, const std::string& name, SlotId slot) {
       return writer_.define({.kind = kind,
                              .name = name,
@@ -293,9 +287,8 @@ class StageWriter {
     Boundary made;
     made.send = end(TaskKind::send, "send " + what, out);
     made.receive = end(TaskKind::receive, "receive " + what, layers::incoming(out));
-    if (layout_.tensor > 1 && !layout_.sequence) {
-      made.widen = define_alone("receive " + what, {Axis::tensor, layers::tensor_slot, Collective::all_gather, slice});
-    }
+    if (const std::optional<Communication> gather = widening(settings_, layout_))
+      made.widen = define_alone("receive " + what, *gather);
     return made;
   }
 
