@@ -24,8 +24,9 @@ function(orrery_compile_by_folder target)
 endfunction()
 
 # Makes the library orrery_NAME from the current folder's sources. USES lists the layers that it may include.
+# With AS_ONE, its subfolders are compiled with it: each compilation costs some two seconds however little it holds.
 function(orrery_layer name)
-  cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(LAYER "AS_ONE" "" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   list(TRANSFORM LAYER_USES PREPEND orrery_)
@@ -36,4 +37,7 @@ function(orrery_layer name)
   target_link_libraries(orrery_${name} PUBLIC ${LAYER_USES} PRIVATE fmt::fmt ${LAYER_LINKS})
   orrery_options(orrery_${name})
   orrery_compile_by_folder(orrery_${name} ${sources})
+  if(LAYER_AS_ONE)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+  endif()
 endfunction()

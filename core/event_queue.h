@@ -13,7 +13,8 @@ template <class Payload>
 class EventQueue {
  public:
   void push(Time when, Payload payload) {
-    heap_.push_back({when, pushed_++, payload});
+    heap_.push_back({when, pushed_, payload});
+    ++pushed_;
     std::push_heap(heap_.begin(), heap_.end(), Later{});
   }
   Payload pop() {

@@ -15,12 +15,17 @@ constexpr std::uint64_t scramble(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
+// A hash so far, and more integers to take into it.
+constexpr std::uint64_t hash_onto(std::uint64_t hash) { return hash; }
+template <class Integer, class... Rest>
+constexpr std::uint64_t hash_onto(std::uint64_t hash, Integer next, Rest... rest) {
+  return hash_onto(scramble(hash ^ static_cast<std::uint64_t>(next)), rest...);
+}
+
 // A hash of integers, in order. It is the same on every platform, so it also serves as seeded randomness.
 template <class... Integers>
 constexpr std::uint64_t hash_of(Integers... values) {
-  std::uint64_t hash = 0;
-  ((hash = scramble(hash ^ static_cast<std::uint64_t>(values))), ...);
-  return hash;
+  return hash_onto(0, values...);
 }
 
 // A number in (0, 1) from a hash.

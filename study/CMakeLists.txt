@@ -1,1 +1,1 @@
-orrery_layer(study USES core workload network system scenario LINKS ${ORRERY_CMINPACK})
+orrery_layer(study AS_ONE USES core workload network system scenario LINKS ${ORRERY_CMINPACK})
