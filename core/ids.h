@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -28,9 +27,6 @@ template <class Tag>
 class Id {
  public:
   constexpr Id() = default;
-  template <class Integer>
-  requires std::integral<Integer> || std::is_enum_v<Integer>
-  [[deprecated("give the id its type")]] constexpr Id(Integer number) : number_(static_cast<Index>(number)) {}
   template <std::integral Integer>
   static constexpr Id at(Integer number) {
     Id id;
