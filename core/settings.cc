@@ -111,8 +111,8 @@ void throw_for_item(const Value& item, const std::exception& error) {
 }
 
 Fields::Fields(const Value& map, std::string path) : map_(map), path_(std::move(path)) {
-  constexpr std::size_t usual_keys = 8;
-  known_.reserve(usual_keys);
+  constexpr std::size_t usual_field_count = 8;
+  known_.reserve(usual_field_count);
   resolved_.reserve(map.keys().size());
 }
 

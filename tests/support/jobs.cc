@@ -92,7 +92,7 @@ workload::Job messages_job(int ranks, const std::vector<Message>& messages) {
     const auto add = [&](Rank rank, workload::Task task, Time start) {
       const auto index = static_cast<Index>(rank);
       task.name = std::to_string(i);
-      task.slot = static_cast<Index>(slots[index].size());
+      task.slot = SlotId::at(slots[index].size());
       slots[index].push_back(channel);
       programs[index].add(task, {programs[index].add(workload::Task{.recorded = start})});
     };
