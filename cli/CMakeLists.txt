@@ -4,6 +4,12 @@ orrery_layer(cli USES api report LINKS CLI11::CLI11)
 add_executable(orrery main.cc)
 target_link_libraries(orrery PRIVATE orrery_cli)
 orrery_options(orrery)
+# A sweep makes millions of small objects. The allocator belongs to the program, as a library must leave its host's
+# alone, and so must a sanitized build.
+find_package(mimalloc QUIET)
+if(mimalloc_FOUND AND NOT ORRERY_SANITIZE)
+  target_link_libraries(orrery PRIVATE mimalloc)
+endif()
 set_target_properties(orrery PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS orrery)
 
