@@ -1,4 +1,4 @@
-orrery_layer(api USES scenario study report)
+orrery_layer(api COLD USES scenario study report)
 set_target_properties(orrery_api PROPERTIES EXPORT_NAME orrery)
 
 install(TARGETS orrery_api orrery_study orrery_scenario orrery_report orrery_system orrery_network orrery_workload orrery_core

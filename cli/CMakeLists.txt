@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-orrery_layer(cli USES api report LINKS CLI11::CLI11)
+orrery_layer(cli COLD USES api report LINKS CLI11::CLI11)
 
 add_executable(orrery main.cc)
 target_link_libraries(orrery PRIVATE orrery_cli)

@@ -25,8 +25,9 @@ endfunction()
 
 # Makes the library orrery_NAME from the current folder's sources. USES lists the layers that it may include.
 # With AS_ONE, its subfolders are compiled with it: each compilation costs some two seconds however little it holds.
+# With COLD, it is optimised less: it takes little of a run's time, and then compiles in about half its own.
 function(orrery_layer name)
-  cmake_parse_arguments(LAYER "AS_ONE" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(LAYER "AS_ONE;COLD" "" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   list(TRANSFORM LAYER_USES PREPEND orrery_)
@@ -37,6 +38,9 @@ function(orrery_layer name)
   target_link_libraries(orrery_${name} PUBLIC ${LAYER_USES} PRIVATE fmt::fmt ${LAYER_LINKS})
   orrery_options(orrery_${name})
   orrery_compile_by_folder(orrery_${name} ${sources})
+  if(LAYER_COLD)
+    target_compile_options(orrery_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
   if(LAYER_AS_ONE)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
   endif()

@@ -87,7 +87,8 @@ bool crossing_loads(std::span<const Port> ports, const std::function<int(int)>& 
 
 void declare_link(Fields& fields, Link& link) {
   fields.required("bandwidth", link.bandwidth,
-                  "The bandwidth in each direction of an accelerator's port, or of each direct link.", positive);
+                  "The bandwidth in each direction of each cable: an accelerator's port, or a direct or listed link.",
+                  positive);
   fields.optional("latency", link.latency, "The latency of each link that a message crosses.");
 }
 

@@ -1,4 +1,4 @@
-orrery_layer(report AS_ONE USES core LINKS Boost::boost ZLIB::ZLIB)
+orrery_layer(report AS_ONE COLD USES core LINKS Boost::boost ZLIB::ZLIB)
 
 # The pages' style and scripts are compiled in, each as a string that is named after its file.
 set(assets "")

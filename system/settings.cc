@@ -22,8 +22,8 @@ void declare(Fields& fields, Settings& settings, const std::vector<Algorithm>& a
   fields.list("stragglers", "Ranks whose compute runs at another speed than the rest.", [&](Fields& keys) {
     Straggler& straggler = settings.stragglers.emplace_back();
     keys.required("ranks", straggler.ranks, "The ranks that are slowed, counting from 0.");
-    keys.required("slowdown", straggler.slowdown, "Multiplies the time of those ranks' compute; 1.2 is 20% longer.",
-                  {0.001, 1e6});
+    keys.required("slowdown", straggler.slowdown,
+                  "Multiplies the time of the listed ranks' compute; 1.2 is 20% longer.", {0.001, 1e6});
   });
   fields.optional(
       "jitter", settings.jitter,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/text.h"
 
@@ -39,14 +40,13 @@ Expansion write_out(ProgramBuilder& program, const Block& block, Index instance)
   return expansion;
 }
 
-void check_expanded_size(std::uint64_t ops) {
-  constexpr std::int64_t most = 2 * max_program_ops;
-  if (ops <= most) return;
-  throw InputError(
-      fmt::format("this needs every repeat written out, which makes {} for the kinds of rank, past the limit of {}. "
-                  "Use fewer micro-batches, or leave out what keeps repeats from collapsing: a timeline, an export, "
-                  "message fidelity or an imported algorithm.",
-                  counted(static_cast<std::int64_t>(ops), "operation"), with_commas(most)));
+void check_expanded_size(std::uint64_t ops, std::int64_t most, const char* whose) {
+  if (std::cmp_less_equal(ops, most)) return;
+  throw InputError(fmt::format(
+      "this needs every repeat written out, which makes {} for {}, past the limit of {}. Use fewer micro-batches, or "
+      "leave out what needs that: explain, a timeline, an export, message fidelity, an imported algorithm or "
+      "system.collapse: false.",
+      counted(static_cast<std::int64_t>(ops), "operation"), whose, with_commas(most)));
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::vector<std::uint64_t> expanded_places(const Program& program) {
 
 Program expand_blocks(const Program& program) {
   if (program.blocks.empty()) return program;
-  check_expanded_size(expanded_places(program).back());
+  check_expanded_size(expanded_places(program).back(), max_program_ops, "one rank");
   ProgramBuilder flat;
   flat.hold(program.resident);
   for (const std::string& stream : program.streams) flat.lane(stream);  // their order is in the edges already
@@ -101,7 +101,7 @@ Job expand_blocks(Job job) {
   for (const Program& program : job.programs) {
     if (!program.blocks.empty()) ops += expanded_places(program).back();
   }
-  check_expanded_size(ops);
+  check_expanded_size(ops, 2 * max_program_ops, "the kinds of rank");
   for (Program& program : job.programs) {
     if (!program.blocks.empty()) program = expand_blocks(program);
   }

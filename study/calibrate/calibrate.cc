@@ -71,9 +71,9 @@ std::vector<FittedConstant> fitted_constants_of(Constants& c) {
 }
 
 // A measured run, set on the cluster.
-class Trial {
+class SimulatedSeries {
  public:
-  Trial(Value cluster, const MeasuredRun& run) : run_(run), document_(std::move(cluster)) {
+  SimulatedSeries(Value cluster, const MeasuredRun& run) : run_(run), document_(std::move(cluster)) {
     document_.set("accelerators", run.ranks);
     document_.set("workload", Value::map({{"kind", "collective"}, {"op", name_of(run.op)}, {"size", "1B"}}));
     const Scenario scenario = read_scenario(document_);
@@ -140,9 +140,9 @@ double mean_error(std::span<const double> logarithms) {
 // estimate, on a thin or faulty network, is carried as an offset for each row.
 class Fit {
  public:
-  explicit Fit(std::vector<Trial> trials)
+  explicit Fit(std::vector<SimulatedSeries> trials)
       : trials_(std::move(trials)), constants_(trials_.front().constants), fitted_(fitted_constants_of(constants_)) {
-    const bool sees_one_domain = std::ranges::any_of(trials_, &Trial::is_in_one_domain);
+    const bool sees_one_domain = std::ranges::any_of(trials_, &SimulatedSeries::is_in_one_domain);
     for (const FittedConstant& constant : fitted_) {
       const bool is_seen =
           sees_one_domain || constant.key.find("network") != std::string::npos || constant.key.starts_with("tree");
@@ -159,7 +159,7 @@ class Fit {
 
   [[nodiscard]] Vector simulate(const Value& changes) const {
     Vector errors;
-    for (const Trial& trial : trials_) trial.simulate(changes, errors);
+    for (const SimulatedSeries& trial : trials_) trial.simulate(changes, errors);
     return errors;
   }
 
@@ -189,7 +189,7 @@ class Fit {
       }
       Solution found = least_squares(residuals_at, unknowns);
       if (found.cost < best.cost) best = std::move(found);
-      if (std::ranges::all_of(trials_, &Trial::is_in_one_domain)) break;
+      if (std::ranges::all_of(trials_, &SimulatedSeries::is_in_one_domain)) break;
     }
     return best.point;
   }
@@ -197,7 +197,7 @@ class Fit {
   Vector estimate(const Vector& point) {
     for (std::size_t i = 0; i < fitted_.size(); ++i) fitted_[i].set(std::exp(point[i]));
     Vector errors;
-    for (const Trial& trial : trials_) trial.estimate(constants_, errors);
+    for (const SimulatedSeries& trial : trials_) trial.estimate(constants_, errors);
     return errors;
   }
 
@@ -210,21 +210,21 @@ class Fit {
     return all;
   }
 
-  std::vector<Trial> trials_;
+  std::vector<SimulatedSeries> trials_;
   Constants constants_;
   std::vector<FittedConstant> fitted_;
   std::vector<Unknown> unknowns_;  // of each constant
   Vector point_;
 };
 
-std::vector<Trial> trials_of(const Value& cluster, std::span<const MeasuredRun> runs) {
+std::vector<SimulatedSeries> trials_of(const Value& cluster, std::span<const MeasuredRun> runs) {
   std::size_t rows = 0;
   for (const MeasuredRun& run : runs) rows += run.rows.size();
   if (rows == 0 || rows > max_calibration_rows) {
     throw InputError(fmt::format("the runs hold {}, where a fit takes 1 to {}.",
                                  counted(static_cast<std::int64_t>(rows), "row"), with_commas(max_calibration_rows)));
   }
-  std::vector<Trial> trials;
+  std::vector<SimulatedSeries> trials;
   trials.reserve(runs.size());
   for (const MeasuredRun& run : runs) trials.emplace_back(cluster, run);
   return trials;

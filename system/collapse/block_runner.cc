@@ -1,6 +1,6 @@
 #include "system/collapse/block_runner.h"
 
-#include <utility>
+#include <algorithm>
 
 namespace orrery::system {
 namespace {
@@ -128,7 +128,8 @@ void BlockRunner::run_ahead() {
 }
 
 void BlockRunner::enqueue(RankClassId rank) {
-  if (!std::exchange(ranks_[rank].is_queued, true)) queued_.push_back(rank);
+  if (!ranks_[rank].is_queued) queued_.push_back(rank);
+  ranks_[rank].is_queued = true;
 }
 
 // Works out a rank's phases until one waits for its peers or for the network, or the block ends.
@@ -200,7 +201,8 @@ void BlockRunner::settle(GroupClassId id) {
   const Time alone = group.forecasts && group.intruders == 0 ? group.times_alone[plan_in_hand(id)] : Time::never();
   const bool needs_backend = alone == Time::never();
   if (needs_backend && start > context_.clock.now()) {
-    if (std::exchange(group.due, start) != start) context_.clock.at(start, on_due_, id.number());
+    if (group.due != start) context_.clock.at(start, on_due_, id.number());
+    group.due = start;
     return;
   }
 
@@ -255,7 +257,9 @@ void BlockRunner::end_flow(GroupClassId id) {
 void BlockRunner::finish(RankClassId id) {
   RankState& rank = ranks_[id];
   rank.end = Time::never();
-  context_.ops.finish({id, std::exchange(rank.op, OpId{})});
+  const OpId op = rank.op;
+  rank.op = {};
+  context_.ops.finish({id, op});
 }
 
 // Called as one of the group's collectives ends. Returns whether its members can go on as one.
@@ -314,7 +318,7 @@ void BlockRunner::write_members_times(GroupClassId id) {
     const auto reach_next_collective = [&] {
       while (rank.run.last_times().flow_start != Time::never()) add_phase(rank);
     };
-    for (const LockStep::Flow& flow : step.flows) {
+    for (const LockStep::FlowTimes& flow : step.flows) {
       if (&flow != &step.flows.front()) reach_next_collective();
       rank.run.set_flow(flow.start, flow.end);
     }
@@ -341,7 +345,8 @@ void BlockRunner::rewind_one(RankClassId id) {
   leave_lock_step(rank.lock_step);
   BlockRun& run = rank.run;
   run.own_phases();
-  if (std::exchange(rank.is_waiting, false)) {
+  if (rank.is_waiting) {
+    rank.is_waiting = false;
     GroupState& group = groups_[context_.folded.group_of(id, run.last_phase().slot)];
     --group.arrivals;
     group.last_arrival.reset();
@@ -351,7 +356,8 @@ void BlockRunner::rewind_one(RankClassId id) {
     const SlotId slot = run.block().phases[index].slot;
     if (!slot.exists() || run.phases()[index].flow_start == Time::never()) continue;
     const GroupClassId group = context_.folded.group_of(id, slot);
-    if (std::exchange(groups_[group].has_forecast, false)) to_rewind_.push_back(group);
+    if (groups_[group].has_forecast) to_rewind_.push_back(group);
+    groups_[group].has_forecast = false;
   }
   run.rewind(now);
   rank.end = Time::never();

@@ -22,15 +22,15 @@ std::vector<Time> longest_work_between(std::span<const MemberBlock> members);
 // A group that goes through such a block as one, with its collectives on the backend. Its members' own times are
 // written only when they are needed, so that a collective costs the same however many members there are.
 struct LockStep {
-  struct Flow {
+  struct FlowTimes {
     Time start;
     Time end = Time::never();
   };
 
   BlockId block;  // none while the members go on their own
   Index first_call = 0;
-  std::vector<Flow> flows;    // of the calls from that one on
-  bool has_moved_on = false;  // the work after the last of those has started
+  std::vector<FlowTimes> flows;  // of the calls from that one on
+  bool has_moved_on = false;     // the work after the last of those has started
 
   [[nodiscard]] Index last_call() const { return first_call + static_cast<Index>(flows.size()) - 1; }
 };

@@ -34,7 +34,8 @@ PricedBlock price_block(const PlacedJob& placed, ProgramId program_id, BlockId i
     if (tasks.work.exists()) {
       const Task& work = program.tasks[tasks.work];
       phase.work = placed.durations[program_id][tasks.work];
-      phase.place = place++;
+      phase.place = place;
+      ++place;
       phase.is_host = work.kind == workload::TaskKind::host;
       phase.yields = yields_to_collectives(work) && placed.settings.device.overlap_slowdown > 0;
       memory.work_frees = work.frees;
@@ -44,7 +45,8 @@ PricedBlock price_block(const PlacedJob& placed, ProgramId program_id, BlockId i
       const Task& collective = program.tasks[tasks.collective];
       ++place;
       phase.slot = collective.slot;
-      phase.call = calls[collective.slot]++;
+      phase.call = calls[collective.slot];
+      ++calls[collective.slot];
       phase.exposure = static_cast<std::uint16_t>(exposure_of(collective, block.no_usage));
       memory.collective_frees = collective.frees;
       held += collective.allocates;

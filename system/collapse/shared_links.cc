@@ -43,7 +43,8 @@ SharedLinks::SharedLinks(const FoldedJob& folded, const Members& members) : is_c
       LinkUsers& users = links[link];
       if (users.count > 0 && users.all().back() == group) return;
       if (!users.is_contended && users.count < LinkUsers::most && std::ranges::all_of(users.all(), excludes)) {
-        users.groups[users.count++] = group;
+        users.groups[users.count] = group;
+        ++users.count;
         return;
       }
       users.is_contended = true;

@@ -19,7 +19,8 @@ Index ChunkQueues::add_queues(Index count, Index first_log) {
 }
 
 void ChunkQueues::touch(Index queue) {
-  if (!std::exchange(queues_[queue].changed, true)) changed_.push_back(queue);
+  if (!queues_[queue].changed) changed_.push_back(queue);
+  queues_[queue].changed = true;
 }
 
 void ChunkQueues::push(Index queue, Key key, Index chunk) {

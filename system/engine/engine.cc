@@ -144,7 +144,8 @@ class Engine final : public OpSink {
   }
 
   void await_start(RankClassId rank) {
-    if (!std::exchange(ranks_[rank].awaits_start, true)) to_start_.push_back(rank);
+    if (!ranks_[rank].awaits_start) to_start_.push_back(rank);
+    ranks_[rank].awaits_start = true;
   }
 
   void start_ready() {
@@ -269,7 +270,9 @@ class Engine final : public OpSink {
   void count_collectives(RankClassId id, int change) {
     RankState& rank = ranks_[id];
     rank.flowing_collectives += change;
-    if (slowdown_ > 1 && !std::exchange(rank.awaits_retime, true)) to_retime_.push_back(id);
+    if (slowdown_ == 1 || rank.awaits_retime) return;
+    rank.awaits_retime = true;
+    to_retime_.push_back(id);
   }
 
   void retime(RankClassId id) {

@@ -21,11 +21,13 @@ class MatchQueue {
   // Each returns the message's number.
   Index send(OpId op) {
     reach(sends_).send = op;
-    return sends_++;
+    ++sends_;
+    return sends_ - 1;
   }
   Index receive(OpId op) {
     reach(receives_).receive = op;
-    return receives_++;
+    ++receives_;
+    return receives_ - 1;
   }
 
   Message& operator[](Index number) { return messages_[number - dropped_]; }

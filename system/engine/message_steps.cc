@@ -45,9 +45,9 @@ MessageSteps::MessageSteps(EngineContext context, std::function<void(Index)> don
   if (context.placed.fidelity == Fidelity::message) check_pairs(context.placed);
 }
 
-const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
+const MessageSteps::PairRoutes& MessageSteps::wiring(GroupId group, Index traffic) {
   const auto [entry, is_new] = wirings_.try_emplace(to_token(group, traffic));
-  Wiring& wiring = entry->second;
+  PairRoutes& wiring = entry->second;
   if (!is_new) return wiring;
   const PlacedJob& placed = context_.placed;
   std::vector<Rank> ranks;
@@ -75,7 +75,7 @@ const MessageSteps::Wiring& MessageSteps::wiring(GroupId group, Index traffic) {
 
 Index MessageSteps::open(GroupId group, const Phase& phase, int priority) {
   const Index index = passes_.take();
-  Pass& pass = passes_[index];
+  PhaseRun& pass = passes_[index];
   pass.phase = &phase;
   pass.priority = priority;
   pass.done = 0;
@@ -91,7 +91,7 @@ void MessageSteps::join(Index pass, Index member, Index owner) {
 }
 
 void MessageSteps::begin_round(Index index, Index member) {
-  Pass& pass = passes_[index];
+  PhaseRun& pass = passes_[index];
   Member& state = pass.members[member];
   // A member sits out the steps in which it has no part.
   for (; state.step < pass.wirings.size() && pass.wirings[state.step]->in[member] == 0 &&
@@ -104,7 +104,7 @@ void MessageSteps::begin_round(Index index, Index member) {
     if (pass.done == pass.members.size()) passes_.release(index);
     return done_(state.owner);
   }
-  const Wiring& wiring = *pass.wirings[state.step];
+  const PairRoutes& wiring = *pass.wirings[state.step];
   state.in_round = true;
   state.pending = wiring.in[member] + static_cast<int>(wiring.out[member].size());
   if (const std::optional<Bytes>& handshake = context_.placed.settings.handshake) {
@@ -122,7 +122,7 @@ void MessageSteps::begin_round(Index index, Index member) {
 }
 
 void MessageSteps::end_round(Index index, Index member) {
-  Pass& pass = passes_[index];
+  PhaseRun& pass = passes_[index];
   Member& state = pass.members[member];
   const PlannedStep& step = pass.phase->steps[state.step];
   const Time pause = pass.wirings[state.step]->in[member] > 0 ? step.pause : pass.phase->delay;
@@ -143,7 +143,7 @@ void MessageSteps::post(Message message, const network::Transfer& transfer) {
 }
 
 void MessageSteps::send(Index index, Index member, Index wire) {
-  const Pass& pass = passes_[index];
+  const PhaseRun& pass = passes_[index];
   const Member& state = pass.members[member];
   const PlannedStep& step = pass.phase->steps[state.step];
   auto [peer, footprint] = pass.wirings[state.step]->out[member][wire];
@@ -156,7 +156,7 @@ void MessageSteps::send(Index index, Index member, Index wire) {
 }
 
 void MessageSteps::deliver(Message message) {
-  Pass& pass = passes_[message.pass];
+  PhaseRun& pass = passes_[message.pass];
   Member& receiver = pass.members[message.to];
   const bool is_awaited = receiver.in_round && receiver.round == message.round;
   if (message.cleared_wire != no_index) {

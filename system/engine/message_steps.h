@@ -26,7 +26,7 @@ class MessageSteps {
     network::Footprint footprint;
   };
   // One traffic of one group.
-  struct Wiring {
+  struct PairRoutes {
     std::vector<std::vector<Wire>> out;
     std::vector<int> in;
     std::vector<std::vector<std::pair<Wire, Index>>> back;  // for handshakes: the way to a sender, and its wire's index
@@ -44,10 +44,10 @@ class MessageSteps {
     int messages = 0;
     std::vector<Index> cleared_wires;
   };
-  struct Pass {
+  struct PhaseRun {
     const Phase* phase = nullptr;
     int priority = 0;
-    std::vector<const Wiring*> wirings;  // by step
+    std::vector<const PairRoutes*> wirings;  // by step
     std::vector<Member> members;
     std::unordered_map<std::uint64_t, Early> early;  // by (member, round)
     std::size_t done = 0;
@@ -60,7 +60,7 @@ class MessageSteps {
     Index cleared_wire;  // no_index for data
   };
 
-  const Wiring& wiring(GroupId group, Index traffic);
+  const PairRoutes& wiring(GroupId group, Index traffic);
   void begin_round(Index index, Index member);
   void end_round(Index index, Index member);
   void post(Message message, const network::Transfer& transfer);
@@ -71,9 +71,9 @@ class MessageSteps {
   std::function<void(Index)> done_;
   Clock::Handler on_delivery_;
   Clock::Handler on_pause_end_;
-  std::unordered_map<std::uint64_t, Wiring> wirings_;
+  std::unordered_map<std::uint64_t, PairRoutes> wirings_;
 
-  Pool<Pass> passes_;
+  Pool<PhaseRun> passes_;
   Pool<Message> messages_;
 };
 

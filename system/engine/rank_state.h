@@ -31,7 +31,12 @@ class StreamState {
     first_ = op;
   }
   // The first in the program.
-  OpId pop() { return std::exchange(first_, others_ && !others_->empty() ? pop_another() : OpId{}); }
+  OpId pop() {
+    const OpId op = first_;
+    first_ = {};
+    if (others_ && !others_->empty()) first_ = pop_another();
+    return op;
+  }
 
  private:
   void push_another(OpId op);

@@ -75,7 +75,8 @@ void declare(Fields& fields, Constants& constants) {
                  "The protocols that rings and trees may use, as with NCCL_PROTO.");
   fields.optional("pxn", constants.pxn, "An all-to-all moves data to its destination's rail before it leaves a node.");
   for (std::size_t i = 0; i < protocol_names.size(); ++i) {
-    fields.section(protocol_names[i], "The constants of one of NCCL's protocols for rings and trees.",
+    fields.section(protocol_names[i],
+                   "The constants of NCCL's `" + std::string(protocol_names[i]) + "` protocol, for rings and trees.",
                    [&](Fields& keys) { declare(keys, constants.by_protocol[i]); });
   }
   fields.optional("local_copy", constants.local_copy,

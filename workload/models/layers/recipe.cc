@@ -102,14 +102,15 @@ void declare(Fields& fields, WhatIf& what_if) {
                     fmt::format("Divides the time of {}.", operator_descriptions[i]), factor);
     }
   });
-  fields.section("compression", "Divides bytes that are moved.", [&](Fields& keys) {
-    keys.optional("memory", what_if.memory_compression,
-                  "Divides the bytes that move between kernels and device memory.", factor);
-    for (std::size_t i = 0; i < axis_names.size(); ++i) {
-      keys.optional(axis_names[i], what_if.network_compression[i],
-                    fmt::format("Divides the bytes in the messages of {} parallelism.", axis_names[i]), factor);
-    }
-  });
+  fields.section(
+      "compression", "Factors by which traffic to memory, or over the network, is compressed.", [&](Fields& keys) {
+        keys.optional("memory", what_if.memory_compression,
+                      "Divides the bytes that move between kernels and device memory.", factor);
+        for (std::size_t i = 0; i < axis_names.size(); ++i) {
+          keys.optional(axis_names[i], what_if.network_compression[i],
+                        fmt::format("Divides the bytes in the messages of {} parallelism.", axis_names[i]), factor);
+        }
+      });
 }
 
 }  // namespace orrery::workload::layers

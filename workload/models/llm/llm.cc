@@ -15,9 +15,9 @@ namespace {
 using namespace layers;
 
 // States the families of groups and channels that the programs use.
-class Wiring {
+class GroupFamilies {
  public:
-  Wiring(JobBuilder& builder, const std::set<SlotId>& used) : builder_(builder), used_(used) {}
+  GroupFamilies(JobBuilder& builder, const std::set<SlotId>& used) : builder_(builder), used_(used) {}
 
   // Divides all ranks into the slot's rows.
   void groups(SlotId slot, const char* name, const Layout& layout) {
@@ -56,26 +56,26 @@ class Wiring {
   const std::set<SlotId>& used_;
 };
 
-void connect(Wiring& wiring, const Plan& plan) {
+void connect(GroupFamilies& families, const Plan& plan) {
   const Layout& layout = plan.layout();
   const int tensor = layout.tensor;
   const Digit stages{layout.stage_ranks(), layout.pipeline};
-  wiring.groups(tensor_slot, "tensor", layout);
-  wiring.groups(context_slot, "context", layout);
-  wiring.groups(shard_slot, "data", layout);
-  wiring.groups(replica_slot, "replicas", layout);
-  wiring.groups(expert_tensor_slot, "expert tensor", layout);
-  wiring.groups(expert_slot, "expert", layout);
-  wiring.groups(expert_shard_slot, "expert data", layout);
-  wiring.groups(expert_replica_slot, "expert replicas", layout);
-  wiring.pairs(embedding_slot, "embedding", stages, [&](int stage) { return plan.tied_stage(stage); });
-  wiring.pairs(twin_slot, "twin stages", stages, [&](int stage) { return plan.pipeline().twin(stage); });
-  wiring.channels(ring_out, "context ring", {tensor, layout.context}, 1, true);
+  families.groups(tensor_slot, "tensor", layout);
+  families.groups(context_slot, "context", layout);
+  families.groups(shard_slot, "data", layout);
+  families.groups(replica_slot, "replicas", layout);
+  families.groups(expert_tensor_slot, "expert tensor", layout);
+  families.groups(expert_slot, "expert", layout);
+  families.groups(expert_shard_slot, "expert data", layout);
+  families.groups(expert_replica_slot, "expert replicas", layout);
+  families.pairs(embedding_slot, "embedding", stages, [&](int stage) { return plan.tied_stage(stage); });
+  families.pairs(twin_slot, "twin stages", stages, [&](int stage) { return plan.pipeline().twin(stage); });
+  families.channels(ring_out, "context ring", {tensor, layout.context}, 1, true);
   const std::vector<Route>& routes = plan.pipeline().routes();
   for (int number = 0; number < std::ssize(routes); ++number) {
     const Route& route = routes[static_cast<std::size_t>(number)];
-    wiring.channels(route_slot(number), route.is_forward ? "pipeline forward" : "pipeline backward", stages, route.step,
-                    route.wraps);
+    families.channels(route_slot(number), route.is_forward ? "pipeline forward" : "pipeline backward", stages,
+                      route.step, route.wraps);
   }
 }
 
@@ -132,8 +132,8 @@ Job make_job(const Plan& plan) {
   builder.grid({.ranks = layout.stage_ranks() * layout.pipeline,
                 .axes = {{layout.expert_tensor, layout.expert}, {layout.stage_ranks(), layout.pipeline}},
                 .programs = std::move(programs)});
-  Wiring wiring(builder, used);
-  connect(wiring, plan);
+  GroupFamilies families(builder, used);
+  connect(families, plan);
   Job job = std::move(builder).build(title_of(plan.settings(), layout));
   job.layout = axes_of(layout);
   job.local_groups = {"tensor", "expert tensor", "expert"};

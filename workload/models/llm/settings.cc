@@ -101,7 +101,8 @@ void declare(Fields& fields, Settings& settings, const std::vector<ScheduleKind>
                   "Traffic that runs beside compute; ring attention always does. Left out, the software decides.");
   fields.section_if_given("routing", "How tokens fall on experts. Left out, evenly.",
                           [&](Fields& keys) { declare(keys, settings.routing); });
-  fields.section("what_if", "Changes to chips and kernels.", [&](Fields& keys) { declare(keys, settings.what_if); });
+  fields.section("what_if", "Supposed changes to the hardware or the kernels, to see what they would gain.",
+                 [&](Fields& keys) { declare(keys, settings.what_if); });
   fields.section_if_given("training", "The whole run, for days to train and goodput.",
                           [&](Fields& keys) { declare(keys, settings.training.emplace()); });
 }
