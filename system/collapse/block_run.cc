@@ -7,6 +7,15 @@ BlockRun::PhaseTimes shifted(const BlockRun::PhaseTimes& times, Time by) {
   return {times.start + by, times.work, times.work_end + by, times.flow_start + by, times.flow_end + by};
 }
 
+// Replaces each of the part's times with what the whole has beyond it.
+void take_from(const BlockUsage& whole, BlockUsage& part) {
+  for (Time BlockUsage::*time :
+       {&BlockUsage::compute, &BlockUsage::host, &BlockUsage::communication, &BlockUsage::overlap})
+    part.*time = whole.*time - part.*time;
+  for (std::size_t kind = 0; kind < part.exposed.size(); ++kind)
+    part.exposed[kind].time = whole.exposed[kind].time - part.exposed[kind].time;
+}
+
 }  // namespace
 
 void BlockRun::begin(const PricedBlock& block, Time now) {
@@ -48,10 +57,19 @@ const BlockUsage& BlockRun::take_usage(Time now, bool includes_starts, BlockUsag
     measure(*block_, phases(), now, includes_starts, reported_, scratch);
     return scratch;
   }
-  const bool is_whole = reported_.started == 0 && now == began_ + profile_->phases.back().end();
-  if (is_whole) {
+  const bool has_ended = now == began_ + profile_->phases.back().end();
+  if (has_ended && reported_.started == 0) {
     reported_ = {now, priced_.size(), profile_->usage.growth};
     return profile_->usage;
+  }
+  if (has_ended && 2 * reported_.started < priced_.size()) {
+    // The rest is the whole, less the short part that has been given.
+    Reported nothing_yet;
+    measure(*block_, profile_->phases, reported_.until - began_, false, nothing_yet, scratch);
+    take_from(profile_->usage, scratch);
+    measure_memory(*block_, profile_->phases, now - began_, reported_, scratch);
+    reported_.until = now;
+    return scratch;
   }
   reported_.until = reported_.until - began_;
   measure(*block_, profile_->phases, now - began_, includes_starts, reported_, scratch);

@@ -61,7 +61,7 @@ class Engine final : public OpSink {
 
     const GroupClassId open_group = collectives_.unfinished_group();
     if (finished_ops_ < total_ops_ || open_group.exists()) {
-      const auto state_of = [this](OpRef op) -> OpState { return ranks_[op.rank].op(op.op).state; };
+      const auto state_of = [this](OpRef op) -> OpState { return ranks_[op.rank].op(op.op).state(); };
       throw DeadlockError(describe_deadlock(placed_, folded_, last_finish_, state_of, open_group));
     }
     channels_.warn_of_mismatches(warnings);
@@ -72,9 +72,9 @@ class Engine final : public OpSink {
 
   void flow(OpRef op) override {
     RankState& rank = ranks_[op.rank];
-    if (rank.op(op.op).state != OpState::started) return;
-    rank.op(op.op).state = OpState::flowing;
-    const TaskSummary& task = rank.shape->task_of(op.op);
+    if (rank.op(op.op).state() != OpState::started) return;
+    rank.op(op.op).set_state(OpState::flowing);
+    const TaskSummary& task = rank.task_of(op.op);
     if (task.kind == TaskKind::collective) count_collectives(op.rank, 1);
     account_for_block(op.rank);
     accounting_.flowing(clock_.now(), op.rank, task);
@@ -83,9 +83,9 @@ class Engine final : public OpSink {
 
   void finish(OpRef op) override {
     RankState& rank = ranks_[op.rank];
-    const TaskSummary& task = rank.shape->task_of(op.op);
-    const bool was_flowing = rank.op(op.op).state == OpState::flowing;
-    rank.op(op.op).state = OpState::finished;
+    const TaskSummary& task = rank.task_of(op.op);
+    const bool was_flowing = rank.op(op.op).state() == OpState::flowing;
+    rank.op(op.op).set_state(OpState::finished);
     ++finished_ops_;
     last_finish_ = clock_.now();
     if (was_flowing && task.kind == TaskKind::collective) count_collectives(op.rank, -1);
@@ -100,10 +100,9 @@ class Engine final : public OpSink {
     if (task.frees) accounting_.free(op.rank, whole_task(op).frees);
     for (Listener* listener : listeners_) listener->finished(clock_.now(), op, whole_task(op), was_flowing);
 
-    rank.prefetch_after(op.op);
-    for (const OpId next : rank.shape->graph->successors(op.op)) {
-      --rank.op(next).parents_left;
-      if (rank.op(next).parents_left == 0) rank.make_ready(next);
+    for (const OpId next : rank.successors(op.op)) {
+      rank.op(next).count_finished_parent();
+      if (!rank.op(next).has_parents_left()) rank.make_ready(next);
     }
     await_start(op.rank);
   }
@@ -131,7 +130,7 @@ class Engine final : public OpSink {
   EngineContext context() { return {placed_, folded_, clock_, *this}; }
 
   [[nodiscard]] ProgramId program_of(OpRef op) const { return folded_.ranks[op.rank].program; }
-  [[nodiscard]] TaskId task_id(OpRef op) const { return ranks_[op.rank].shape->graph->ops[op.op].task; }
+  [[nodiscard]] TaskId task_id(OpRef op) const { return ranks_[op.rank].shape->nodes[op.op.number()].task; }
   [[nodiscard]] const workload::Task& whole_task(OpRef op) const {
     return placed_.job.programs[program_of(op)].tasks[task_id(op)];
   }
@@ -184,7 +183,7 @@ class Engine final : public OpSink {
 
   void offer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
-    const TaskSummary& task = rank.shape->task_of(op.op);
+    const TaskSummary& task = rank.task_of(op.op);
     if (task.kind != TaskKind::collective || !task.slot.exists()) return start(op, task);
     pending_.push_back({place_of(op), program_of(op).number(), op});
     if (pending_.size() > 1) std::push_heap(pending_.begin(), pending_.end(), std::greater{});
@@ -197,7 +196,7 @@ class Engine final : public OpSink {
       const OpRef op = pending_.back().op;
       pending_.pop_back();
       RankState& rank = ranks_[op.rank];
-      const TaskSummary& task = rank.shape->task_of(op.op);
+      const TaskSummary& task = rank.task_of(op.op);
       const std::size_t membership = folded_.membership(op.rank, task.slot);
       const Index call = placed_.calls[program_of(op)].call_of_op[op.op];
       if (collectives_.may_start(membership, call)) {
@@ -225,7 +224,7 @@ class Engine final : public OpSink {
   }
 
   void announce(OpRef op, const TaskSummary& task) {
-    ranks_[op.rank].op(op.op).state = OpState::started;
+    ranks_[op.rank].op(op.op).set_state(OpState::started);
     account_for_block(op.rank);
     accounting_.started(clock_.now(), op.rank, task);
     if (task.allocates) accounting_.allocate(op.rank, whole_task(op).allocates);
@@ -282,7 +281,7 @@ class Engine final : public OpSink {
     for (const StreamId stream : IdRange<StreamId>{rank.stream_count()}) {
       const OpId running = rank.stream(stream).running;
       if (!running.exists()) continue;
-      const TaskSummary& task = rank.shape->task_of(running);
+      const TaskSummary& task = rank.task_of(running);
       StreamPace& pace = rank.pace(stream);
       if (task.kind != TaskKind::compute || is_slowed(rank, task) == pace.now.is_slowed) continue;
       if (pace.changed_at != clock_.now()) pace.before_change = pace.now;
@@ -295,8 +294,8 @@ class Engine final : public OpSink {
   // Compute that was retimed leaves its old timers behind.
   void end_timer(OpRef op) {
     const RankState& rank = ranks_[op.rank];
-    if (rank.op(op.op).state == OpState::finished) return;
-    const TaskSummary& task = rank.shape->task_of(op.op);
+    if (rank.op(op.op).state() == OpState::finished) return;
+    const TaskSummary& task = rank.task_of(op.op);
     const bool can_be_retimed = task.kind == TaskKind::compute && task.stream.exists();
     if (!can_be_retimed || rank.pace(task.stream).now.end == clock_.now()) finish(op);
   }

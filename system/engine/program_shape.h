@@ -12,11 +12,16 @@ namespace orrery::system {
 // A program without its durations and sizes. Ranks with uneven work mostly have one shape, and sharing it keeps their
 // graph in the processor's cache.
 struct ProgramShape {
+  struct Node {
+    TaskId task;
+    Index first_successor;  // in the graph's list
+  };
+
   const workload::Program* graph;  // the first program of this shape
   IdVector<TaskId, TaskSummary> tasks;
+  std::vector<Node> nodes;                     // one for each operation, and one more
   std::vector<std::uint64_t> expanded_places;  // empty if there are no blocks
 
-  [[nodiscard]] const TaskSummary& task_of(OpId op) const { return tasks[graph->ops[op].task]; }
   // An operation's place in the program, with any blocks written out.
   [[nodiscard]] std::uint64_t place_of(OpId op) const {
     return expanded_places.empty() ? op.number() : expanded_places[op.number()];

@@ -39,11 +39,14 @@ void RankStates::set_up(const ProgramShape& shape, const std::vector<RankClassId
   std::vector<OpId> roots;
   for (const OpId op : parents.ids()) {
     if (parents[op] == 0) roots.push_back(op);
-    std::fill_n(&tables.ops[op.number() * ranks.size()], ranks.size(), OpProgress{parents[op], OpState::blocked});
+    std::fill_n(&tables.ops[op.number() * ranks.size()], ranks.size(), OpProgress(parents[op]));
   }
   for (std::size_t column = 0; column < ranks.size(); ++column) {
     RankState& rank = ranks_[ranks[column]];
     rank.shape = &shape;
+    rank.nodes_ = shape.nodes.data();
+    rank.tasks_ = shape.tasks.data();
+    rank.successors_ = graph.successor_list.data();
     rank.stride_ = static_cast<Index>(ranks.size());
     rank.stream_count_ = static_cast<Index>(graph.streams.size());
     rank.streams_ = &tables.streams[column];

@@ -14,10 +14,23 @@ namespace orrery::system {
 
 enum class OpState : std::uint8_t { blocked, ready, started, flowing, finished };
 
-// Four bytes, as there is one for every operation of every rank class.
-struct OpProgress {
-  Index parents_left : 29;
-  OpState state : 3;
+// An operation's state, and how many of its parents have yet to finish. They share four bytes, as there is one of these
+// for every operation of every rank class.
+class OpProgress {
+ public:
+  explicit OpProgress(Index parents = 0) : bits_(parents << state_bits) {}
+
+  [[nodiscard]] OpState state() const { return static_cast<OpState>(bits_ & state_mask); }
+  [[nodiscard]] bool has_parents_left() const { return bits_ > state_mask; }
+  void count_finished_parent() { bits_ -= state_mask + 1; }
+  // For an operation with no parents left.
+  void set_state(OpState state) { bits_ = static_cast<Index>(state); }
+
+ private:
+  static constexpr int state_bits = 3;
+  static constexpr Index state_mask = (1 << state_bits) - 1;
+
+  Index bits_;
 };
 
 // A stream's ready operations, whose parents have all finished, and the one that it is running.
@@ -67,6 +80,10 @@ class RankState {
   bool awaits_retime = false;  // and of those whose kernels may have changed speed
 
   [[nodiscard]] Index stream_count() const { return stream_count_; }
+  [[nodiscard]] const TaskSummary& task_of(OpId id) const { return tasks_[nodes_[id.number()].task.number()]; }
+  [[nodiscard]] std::span<const OpId> successors(OpId id) const {
+    return {successors_ + nodes_[id.number()].first_successor, successors_ + nodes_[id.number() + 1].first_successor};
+  }
   [[nodiscard]] OpProgress& op(OpId id) const { return ops_[std::size_t{id.number()} * stride_]; }
   [[nodiscard]] StreamState& stream(StreamId id) const { return streams_[std::size_t{id.number()} * stride_]; }
   [[nodiscard]] StreamPace& pace(StreamId id) const { return paces_[std::size_t{id.number()} * stride_]; }
@@ -75,21 +92,9 @@ class RankState {
 
   void mark_to_fill(StreamId id) { streams_to_fill |= std::uint64_t{1} << id.number() % mask_bits; }
 
-  // A rank goes through its arrays in order, but too many do so at once for the processor to notice.
-  void prefetch_after(OpId id) const {
-    constexpr Index lead = 12;  // operations
-    const workload::Program& graph = *shape->graph;
-    const Index ahead = id.number() + lead;
-    if (ahead >= graph.ops.size()) return;
-    __builtin_prefetch(graph.ops.data() + ahead);
-    __builtin_prefetch(graph.first_successor.data() + ahead);
-    __builtin_prefetch(graph.successor_list.data() + graph.first_successor[id.number() + lead / 2]);
-    __builtin_prefetch(&op(OpId::at(ahead)));
-  }
-
   void make_ready(OpId id) {
-    op(id).state = OpState::ready;
-    if (const StreamId own = shape->task_of(id).stream; own.exists()) {
+    op(id).set_state(OpState::ready);
+    if (const StreamId own = task_of(id).stream; own.exists()) {
       stream(own).push(id);
       mark_to_fill(own);
     } else {
@@ -100,6 +105,11 @@ class RankState {
 
  private:
   friend class RankStates;
+
+  // The shape's arrays, which every event reads.
+  const ProgramShape::Node* nodes_ = nullptr;
+  const TaskSummary* tasks_ = nullptr;
+  const OpId* successors_ = nullptr;
 
   OpProgress* ops_ = nullptr;
   StreamState* streams_ = nullptr;
