@@ -17,12 +17,11 @@ class DigitCutter {
     pieces.reserve(digits_.size() + 1);
     for (const FreeDigit& digit : digits_) {
       const bool is_within_domain = digit.period != FreeDigit{}.period;
-      if (is_within_domain && boundary % digit.period == 0) {
-        pieces.push_back(digit);
-      } else if (is_within_domain && digit.period % boundary != 0) {
+      const bool is_below = is_within_domain && boundary % digit.period == 0;
+      if (is_within_domain && !is_below && digit.period % boundary != 0) {
         // The boundary falls at another place in each domain.
         keep_below(digit, std::gcd(boundary, digit.period), pieces);
-      } else if (digit.of_node.stride % boundary == 0) {
+      } else if (is_below || digit.of_node.stride % boundary == 0) {
         pieces.push_back(digit);
       } else {
         keep_below(digit, boundary, pieces);
