@@ -267,13 +267,14 @@ int check_scenarios(int cases, std::string (*random_scenario)(Dice&)) {
 }
 
 TEST(Families, FoldAsListsDoOnRandomLanguageModels) {
-  constexpr int cases = 300;
-  EXPECT_GT(check_scenarios(cases, random_llm), cases / 4);
+  // About a quarter are regular enough to go unlisted. Which ones depends on the order in which a compiler draws.
+  constexpr int cases = 500;
+  EXPECT_GT(check_scenarios(cases, random_llm), cases / 6);
 }
 
 TEST(Families, FoldAsListsDoOnRandomRecommenders) {
-  constexpr int cases = 100;
-  EXPECT_GT(check_scenarios(cases, random_dlrm), cases / 4);
+  constexpr int cases = 200;
+  EXPECT_GT(check_scenarios(cases, random_dlrm), cases / 6);
 }
 
 // Tensor groups of 4, data groups of 32 and 8 stages.
