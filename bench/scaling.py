@@ -89,7 +89,7 @@ CASES = {
     "skew-ranks": Case(lambda ranks: skewed(ranks, 32, 16, 64), 2048, "ranks"),
     "skew-shuffled": Case(lambda ranks: skewed(ranks, 16, 8, 32, **shuffled()), 512, "ranks"),
     "graph-all-to-all": Case(lambda ranks: listed_tree(ranks, "all_to_all"), 1024, "ranks"),
-    "graph-all-reduce": Case(lambda ranks: listed_tree(ranks, "all_reduce"), 2048, "ranks"),
+    "graph-all-reduce": Case(lambda ranks: listed_tree(ranks, "all_reduce"), 8192, "ranks"),
     "jobs": Case(many_jobs, 500, "jobs"),
 }
 
