@@ -61,4 +61,23 @@ workload::Program random_program(std::uint64_t seed, int variant, bool has_roots
   return std::move(program).build();
 }
 
+workload::Job listed_job(int width, int height, const std::function<workload::Program(Rank)>& program_of) {
+  const int ranks = width * height;
+  workload::JobBuilder job;
+  const GroupNameId name = job.name("group");
+  std::vector<GroupId> rows;
+  std::vector<GroupId> columns;
+  std::vector<GroupId> channels;
+  for (int y = 0; y < height; ++y) rows.push_back(job.group(name, y * width, width));
+  for (int x = 0; x < width; ++x) columns.push_back(job.group(name, x, height, width));
+  for (Rank rank = 0; rank < ranks; ++rank) channels.push_back(job.channel(name, rank, (rank + width) % ranks));
+  const GroupId all = job.group(name, 0, ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    const auto at = [](const std::vector<GroupId>& groups, int index) { return groups[static_cast<Index>(index)]; };
+    job.rank(job.program(program_of(rank)), {at(rows, rank / width), at(columns, rank % width), all, at(channels, rank),
+                                             at(channels, (rank + ranks - width) % ranks)});
+  }
+  return std::move(job).build("grid");
+}
+
 }  // namespace orrery::test::grid

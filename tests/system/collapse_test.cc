@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "tests/support/jobs.h"
+#include "tests/support/random_programs.h"
 #include "tests/support/scenarios.h"
 #include "workload/blocks.h"
 
@@ -13,31 +14,8 @@ using workload::ProgramBuilder;
 using workload::Task;
 using workload::TaskKind;
 
-// Ranks form a grid. Blocks run collectives along its rows and columns, and all else is outside them.
-constexpr SlotId row_slot = SlotId::at(0);
-constexpr SlotId column_slot = SlotId::at(1);
-constexpr SlotId all_slot = SlotId::at(2);
-constexpr SlotId out_slot = SlotId::at(3);
-constexpr SlotId in_slot = SlotId::at(4);
-
-workload::Job grid_job(int width, int height, const std::function<workload::Program(Rank)>& program_of) {
-  const int ranks = width * height;
-  workload::JobBuilder job;
-  const GroupNameId name = job.name("group");
-  std::vector<GroupId> rows;
-  std::vector<GroupId> columns;
-  std::vector<GroupId> channels;
-  for (int y = 0; y < height; ++y) rows.push_back(job.group(name, y * width, width));
-  for (int x = 0; x < width; ++x) columns.push_back(job.group(name, x, height, width));
-  for (Rank rank = 0; rank < ranks; ++rank) channels.push_back(job.channel(name, rank, (rank + width) % ranks));
-  const GroupId all = job.group(name, 0, ranks);
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    const auto at = [](const std::vector<GroupId>& groups, int index) { return groups[static_cast<Index>(index)]; };
-    job.rank(job.program(program_of(rank)), {at(rows, rank / width), at(columns, rank % width), all, at(channels, rank),
-                                             at(channels, (rank + ranks - width) % ranks)});
-  }
-  return std::move(job).build("grid");
-}
+// Blocks run collectives along the rows and columns of a grid, and all else is outside them.
+namespace grid = test::grid;
 
 // Few distinct sizes and times, so that many events fall on the same instant. Programs of one seed differ only in the
 // sizes that `variant` changes.
@@ -55,7 +33,7 @@ class RandomBlocks {
       last = program_.add(task, {awaited});
       launched = launch_beside(last);
     }
-    program_.define({.slot = in_slot});
+    program_.define({.slot = grid::from_left});
     return std::move(program_).build();
   }
 
@@ -85,7 +63,7 @@ class RandomBlocks {
     for (int left = 1 + dice_.below(8); left > 0; --left) {
       Block::Phase& phase = block.phases.emplace_back();
       const int kind = alternates ? dice_.pick({0, 1, 1, 5, 5, 5}) : dice_.below(7);
-      const SlotId slot = !alternates && dice_.one_in(4) ? column_slot : row_slot;
+      const SlotId slot = !alternates && dice_.one_in(4) ? grid::column : grid::row;
       if (kind == 0) phase.work = program_.define({.kind = TaskKind::host, .stream = inner_, .recorded = 10_us});
       if (kind >= 1 && kind <= 4) phase.work = program_.define(work());
       if (kind >= 3) phase.collective = program_.define(collective(slot, inner_));
@@ -97,11 +75,12 @@ class RandomBlocks {
   OpId launch_beside(OpId after) {
     switch (dice_.below(7)) {
       case 0:
-      case 1: return program_.add(collective(all_slot, outer_), {after});
+      case 1: return program_.add(collective(grid::everyone, outer_), {after});
       case 2:
       case 3:
-        program_.add(with_memory({.kind = TaskKind::send, .slot = out_slot, .bytes = 1_MB * dice_.below(3)}), {after});
-        return program_.add(with_memory({.kind = TaskKind::receive, .slot = in_slot}), {after});
+        program_.add(with_memory({.kind = TaskKind::send, .slot = grid::to_right, .bytes = 1_MB * dice_.below(3)}),
+                     {after});
+        return program_.add(with_memory({.kind = TaskKind::receive, .slot = grid::from_left}), {after});
       case 4: {
         const TaskKind kind = dice_.pick({TaskKind::host, TaskKind::remote_memory, TaskKind::marker});
         return program_.add(with_memory({.kind = kind, .stream = other_, .recorded = 10_us * dice_.below(4)}), {after});
@@ -171,7 +150,7 @@ TEST(Collapsing, GivesExactlyTheExpandedResultOfRandomBlocks) {
     const int width = dice.pick({1, 2, 3, 4, 4});
     const int height = dice.pick({2, 2, 4});
     const int period = dice.pick({1, 1, 2, width, width * height});
-    const workload::Job job = grid_job(width, height, [&](Rank rank) {
+    const workload::Job job = grid::listed_job(width, height, [&](Rank rank) {
       return RandomBlocks(static_cast<std::uint64_t>(seed) + cases, rank % period == 0 ? 0 : 1).build();
     });
     std::string machine = random_machine(dice, job.ranks());
@@ -223,7 +202,7 @@ TEST(Collapsing, GivesExactlyTheExpandedResultOfRandomModels) {
 // Two rows of two ranks run a block `repeats` times: 3 ms of compute, an all-to-all along the row, 1 ms of compute.
 // `before` may add operations that run beside it.
 workload::Job three_phases(int repeats, const std::function<void(ProgramBuilder&, Rank)>& before = {}) {
-  return grid_job(2, 2, [&](Rank rank) {
+  return grid::listed_job(2, 2, [&](Rank rank) {
     ProgramBuilder program;
     const StreamId stream = program.stream("compute");
     if (before) before(program, rank);
@@ -231,7 +210,7 @@ workload::Job three_phases(int repeats, const std::function<void(ProgramBuilder&
       return program.define({.kind = TaskKind::compute, .stream = stream, .recorded = time, .yields = true});
     };
     const TaskId exchange = program.define({.kind = TaskKind::collective,
-                                            .slot = row_slot,
+                                            .slot = grid::row,
                                             .collective = workload::Collective::all_to_all,
                                             .bytes = 400_MB});
     const Block block{{{.work = compute(3_ms)}, {.collective = exchange}, {.work = compute(1_ms)}}};
@@ -258,8 +237,8 @@ TEST(Collapsing, AMessageThatMeetsABlocksCollectiveSharesItsLinks) {
   // 50 GB/s and end at 6 ms, and the last compute at 7 ms.
   const auto message = [](ProgramBuilder& program, Rank rank) {
     const OpId wait = program.add(Task{.recorded = 4_ms});
-    if (rank == 0) program.add({.kind = TaskKind::send, .slot = out_slot, .bytes = 100_MB}, {wait});
-    if (rank == 2) program.add({.kind = TaskKind::receive, .slot = in_slot});
+    if (rank == 0) program.add({.kind = TaskKind::send, .slot = grid::to_right, .bytes = 100_MB}, {wait});
+    if (rank == 2) program.add({.kind = TaskKind::receive, .slot = grid::from_left});
   };
   EXPECT_THAT(test::simulate(three_phases(1, message), direct_on_a_switch).of_rank(0).finish, test::near(7_ms));
 }
@@ -268,7 +247,7 @@ TEST(Collapsing, ACollectiveOutsideABlockSlowsItsKernels) {
   // From 1 ms to 3 ms kernels run at half speed, and so lose 1 ms.
   const auto gradients = [](ProgramBuilder& program, Rank /*rank*/) {
     const OpId wait = program.add(Task{.recorded = 1_ms});
-    program.add({.kind = TaskKind::collective, .recorded = 2_ms, .slot = all_slot}, {wait});
+    program.add({.kind = TaskKind::collective, .recorded = 2_ms, .slot = grid::everyone}, {wait});
   };
   EXPECT_THAT(test::simulate(three_phases(2, gradients), direct_on_a_switch).step_time, test::near(13_ms));
 }

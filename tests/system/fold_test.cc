@@ -17,21 +17,9 @@ workload::Job random_job(Dice& dice) {
   const int height = dice.pick({2, 4, 4, 6});
   const int ranks = width * height;
   const auto seed = static_cast<std::uint64_t>(dice.below(1 << 30));
-  workload::JobBuilder job;
-  const std::array programs{job.program(random_program(seed, 0)), job.program(random_program(seed, 1))};
-  const GroupNameId name = job.name("group");
-  std::vector<GroupId> rows, columns, channels;
-  for (int y = 0; y < height; ++y) rows.push_back(job.group(name, y * width, width));
-  for (int x = 0; x < width; ++x) columns.push_back(job.group(name, x, height, width));
-  for (Rank rank = 0; rank < ranks; ++rank) channels.push_back(job.channel(name, rank, (rank + width) % ranks));
-  const GroupId all = job.group(name, 0, ranks);
   const int period = dice.pick({1, 1, 2, width, ranks});
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    const auto at = [](const std::vector<GroupId>& groups, int index) { return groups[static_cast<Index>(index)]; };
-    job.rank(programs[rank % period == 0 ? 0 : 1], {at(rows, rank / width), at(columns, rank % width), all,
-                                                    at(channels, rank), at(channels, (rank + ranks - width) % ranks)});
-  }
-  workload::Job built = std::move(job).build("random");
+  workload::Job built = test::grid::listed_job(
+      width, height, [&](Rank rank) { return random_program(seed, rank % period == 0 ? 0 : 1); });
   built.layout = {{"x", width}, {"y", height}};
   return built;
 }
