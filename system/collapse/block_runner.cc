@@ -73,13 +73,13 @@ void BlockRunner::set_up_group(GroupClassId id) {
 }
 
 // Of the collective that all the group's members are in.
-Index BlockRunner::plan_in_hand(GroupClassId group) const {
+Index BlockRunner::current_plan(GroupClassId group) const {
   const BlockRun& run = ranks_[members_[group].front()].run;
   return groups_[group].communicator->plans_of_block[run.block().id][run.last_phase().call];
 }
 
 void BlockRunner::start(OpRef op, BlockId block, std::uint64_t place) {
-  RankState& rank = ranks_[op.rank];
+  RankInBlock& rank = ranks_[op.rank];
   rank.op = op.op;
   rank.place = place;
   rank.run.begin(blocks_[rank.folded.program][block], context_.clock.now());
@@ -134,7 +134,7 @@ void BlockRunner::enqueue(RankClassId rank) {
 
 // Works out a rank's phases until one waits for its peers or for the network, or the block ends.
 void BlockRunner::advance(RankClassId id) {
-  RankState& rank = ranks_[id];
+  RankInBlock& rank = ranks_[id];
   BlockRun& run = rank.run;
   const bool is_first_try = run.phases().empty();
   if (is_first_try && repeat_profile(rank))
@@ -156,13 +156,13 @@ void BlockRunner::advance(RankClassId id) {
   }
 }
 
-void BlockRunner::add_phase(RankState& rank) const {
+void BlockRunner::add_phase(RankInBlock& rank) const {
   const PricedBlock::Phase& phase = rank.run.next_phase();
   rank.run.add_phase(phase.work.ps == 0 ? Time{} : compute_time_.of(phase.work, rank.folded, rank.place + phase.place));
 }
 
 // Returns whether the block can go as it did before.
-bool BlockRunner::repeat_profile(RankState& rank) {
+bool BlockRunner::repeat_profile(RankInBlock& rank) {
   const BlockId block = rank.run.block().id;
   if (rank.profiles.empty() || !rank.profiles[block] || rank.run.is_slowed()) return false;
   for (const GroupClassId group : rank.groups) {
@@ -179,10 +179,9 @@ void BlockRunner::set_end(RankClassId id, Time end) {
 }
 
 void BlockRunner::arrive(RankClassId id) {
-  RankState& rank = ranks_[id];
+  RankInBlock& rank = ranks_[id];
   rank.is_waiting = true;
-  const GroupClassId group_id =
-      context_.folded.group_of_membership[rank.folded.first_membership + rank.run.last_phase().slot.number()];
+  const GroupClassId group_id = context_.folded.group_of(id, rank.run.last_phase().slot);
   GroupState& group = groups_[group_id];
   if (group.last_arrival) group.last_arrival = std::max(*group.last_arrival, rank.run.last_times().start);
   ++group.arrivals;
@@ -198,7 +197,7 @@ void BlockRunner::settle(GroupClassId id) {
       group.last_arrival = std::max(*group.last_arrival, ranks_[member].run.last_times().start);
   }
   const Time start = *group.last_arrival;
-  const Time alone = group.forecasts && group.intruders == 0 ? group.times_alone[plan_in_hand(id)] : Time::never();
+  const Time alone = group.forecasts && group.intruders == 0 ? group.times_alone[current_plan(id)] : Time::never();
   const bool needs_backend = alone == Time::never();
   if (needs_backend && start > context_.clock.now()) {
     if (group.due != start) context_.clock.at(start, on_due_, id.number());
@@ -212,13 +211,13 @@ void BlockRunner::settle(GroupClassId id) {
   const Time end = needs_backend ? Time::never() : start + alone;
   const BlockRun* previous = nullptr;
   for (const RankClassId member : members_[id]) {
-    RankState& rank = ranks_[member];
+    RankInBlock& rank = ranks_[member];
     rank.is_waiting = false;
     if (previous == nullptr || !rank.run.copy_flow(*previous)) rank.run.set_flow(start, end);
     previous = &rank.run;
     if (!needs_backend) enqueue(member);
   }
-  if (needs_backend) return launch(id, plan_in_hand(id));
+  if (needs_backend) return launch(id, current_plan(id));
   group.has_forecast = true;
   ++group.credit;
 }
@@ -255,7 +254,7 @@ void BlockRunner::end_flow(GroupClassId id) {
 }
 
 void BlockRunner::finish(RankClassId id) {
-  RankState& rank = ranks_[id];
+  RankInBlock& rank = ranks_[id];
   rank.end = Time::never();
   const OpId op = rank.op;
   rank.op = {};
@@ -312,7 +311,7 @@ void BlockRunner::write_members_times(GroupClassId id) {
   step.block = {};
   const bool is_flowing = step.flows.back().end == Time::never();
   for (const RankClassId member : members_[id]) {
-    RankState& rank = ranks_[member];
+    RankInBlock& rank = ranks_[member];
     rank.lock_step = {};
     rank.run.prefetch_rest();
     const auto reach_next_collective = [&] {
@@ -339,7 +338,7 @@ void BlockRunner::rewind(RankClassId first) {
 }
 
 void BlockRunner::rewind_one(RankClassId id) {
-  RankState& rank = ranks_[id];
+  RankInBlock& rank = ranks_[id];
   if (!rank.op.exists()) return;
   const Time now = context_.clock.now();
   leave_lock_step(rank.lock_step);
@@ -382,7 +381,7 @@ void BlockRunner::stop_forecasting(GroupClassId id) {
   if (!is_under_way || context_.folded.group_of(first, run.last_phase().slot) != id) return;
 
   for (const RankClassId member : members_[id]) ranks_[member].run.set_flow(times.flow_start, Time::never());
-  const Plan& plan = group.communicator->plans[plan_in_hand(id)];
+  const Plan& plan = group.communicator->plans[current_plan(id)];
   context_.clock.resume(times.flow_start, collectives_.transfer_of(id, plan, *only_step(plan)), on_flow_end_,
                         id.number());
 }

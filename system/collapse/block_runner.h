@@ -56,7 +56,7 @@ class BlockRunner {
   }
 
  private:
-  struct RankState {
+  struct RankInBlock {
     RankClass folded;
     std::uint64_t place = 0;
     OpId op{};                 // none outside a block
@@ -86,12 +86,12 @@ class BlockRunner {
 
   [[nodiscard]] SharedLinks::Members find_members() const;
   void set_up_group(GroupClassId id);
-  [[nodiscard]] Index plan_in_hand(GroupClassId group) const;
+  [[nodiscard]] Index current_plan(GroupClassId group) const;
 
   void enqueue(RankClassId rank);
   void advance(RankClassId id);
-  void add_phase(RankState& rank) const;
-  bool repeat_profile(RankState& rank);
+  void add_phase(RankInBlock& rank) const;
+  bool repeat_profile(RankInBlock& rank);
   void set_end(RankClassId id, Time end);
   void arrive(RankClassId id);
   void settle(GroupClassId id);
@@ -120,7 +120,7 @@ class BlockRunner {
   IdVector<ProgramId, IdVector<BlockId, PricedBlock>> blocks_;
   SharedLinks::Members members_;
   SharedLinks shared_links_;
-  IdVector<RankClassId, RankState> ranks_;
+  IdVector<RankClassId, RankInBlock> ranks_;
   IdVector<GroupClassId, GroupState> groups_;
 
   Time last_run_ahead_ = Time::never();
